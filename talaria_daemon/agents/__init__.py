@@ -1,0 +1,1 @@
+"""What Talaria knows about each coding agent: its settings files and its transcripts."""
