@@ -1,0 +1,1 @@
+"""Ranking in memory: embeddings, keywords, and a floor that says when to stay quiet."""

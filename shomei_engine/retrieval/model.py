@@ -1,0 +1,141 @@
+"""The local embedding model: fetching it once, and running it."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import CompiledTokenizer, Tokenizer, Truncation
+
+from shomei_engine.errors import Unavailable
+
+REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+WEIGHTS = "onnx/model_quantized.onnx"
+TOKENIZER = "tokenizer.json"
+# A user's folder may be a snapshot, a flat copy of one, or an unquantised export.
+_WEIGHTS_IN_A_FOLDER = (WEIGHTS, "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+
+# The model was trained on 128 tokens, and its time grows faster than the length beyond that.
+MAX_TOKENS = 128
+# No token is longer than this on average, so the rest of a text need not be tokenised.
+_CHARACTERS_PER_TOKEN = 16
+
+Floats = NDArray[np.float32]
+
+
+def cached_model() -> Path | None:
+    """The pinned snapshot in the Hugging Face cache, if it is all there. Makes no connection."""
+    # The hub's own look-up order, repeated because importing the hub takes half a second.
+    cache = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "huggingface")
+    hub = Path(os.environ.get("HF_HOME", cache), "hub")
+    hub = Path(os.environ.get("HF_HUB_CACHE", os.environ.get("HUGGINGFACE_HUB_CACHE", hub)))
+    repository = "models--" + REPOSITORY.replace("/", "--")
+    folder = Path(os.path.expandvars(hub)).expanduser() / repository / "snapshots" / REVISION
+    return folder if all((folder / name).is_file() for name in (WEIGHTS, TOKENIZER)) else None
+
+
+def fetch_model() -> Path:
+    """The pinned snapshot, downloaded with a progress bar unless it is already cached."""
+    if folder := cached_model():
+        return folder
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # Read when the hub is imported.
+    from huggingface_hub import hf_hub_download
+
+    try:
+        hf_hub_download(REPOSITORY, WEIGHTS, revision=REVISION, token=False)
+        return Path(hf_hub_download(REPOSITORY, TOKENIZER, revision=REVISION, token=False)).parent
+    except Exception as error:  # The hub, its HTTP client and its downloader share no error base.
+        raise Unavailable(
+            f"Could not download {REPOSITORY} ({type(error).__name__}). Check the connection "
+            f"and try again, or use a folder that holds its {WEIGHTS} and {TOKENIZER}."
+        ) from error
+
+
+class Reading(msgspec.Struct, frozen=True):
+    """What the model makes of one text."""
+
+    vector: Floats
+    """The whole text, at unit length."""
+    pieces: list[str]
+    """Its word pieces, without the markers at each end."""
+    piece_vectors: Floats
+    """One row for each piece, in context and not normalised."""
+
+
+class Embedder:
+    """One single-threaded model session. Make one for each thread that must never wait."""
+
+    def __init__(self, folder: Path) -> None:
+        # Without this the runtime stores a device id and reports usage to its vendor.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+        options.log_severity_level = 4  # Failures are raised, so need not be printed too.
+        candidates = (folder / name for name in _WEIGHTS_IN_A_FOLDER)
+        weights = next((path for path in candidates if path.is_file()), folder / WEIGHTS)
+        try:
+            vocabulary = _digest(folder / TOKENIZER)
+            self.model_id = hashlib.sha256(_digest(weights) + vocabulary).hexdigest()[:32]
+            self._tokenizer = _shared_tokenizer(folder / TOKENIZER, vocabulary)
+            self._session = onnxruntime.InferenceSession(
+                weights, options, providers=["CPUExecutionProvider"]
+            )
+            self._inputs = [given.name for given in self._session.get_inputs()]
+            self.dimensions = len(self.read("ready").vector)
+        except Exception as error:  # Each of the runtime's errors derives from Exception alone.
+            raise Unavailable(
+                f"The embedding model in {folder} is missing or damaged ({type(error).__name__}). "
+                f"The folder needs {WEIGHTS} and {TOKENIZER}: remove it and fetch the model again."
+            ) from error
+
+    def read(self, text: str, max_tokens: int = MAX_TOKENS) -> Reading:
+        """Run the model on the start of one text."""
+        encoding = self._tokenizer.encode(
+            text[: max_tokens * _CHARACTERS_PER_TOKEN].encode(errors="replace").decode(),
+            encode_special_tokens=True,
+            padding=None,
+            truncation=Truncation(max_tokens),
+        )
+        ids = np.array([encoding.ids], np.int64)
+        feed = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        states = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        pieces = self._tokenizer.decode_tokens(encoding)
+        return Reading(unit(states.sum(axis=0)), pieces[1:-1], states[1:-1])
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """One unit vector for each text."""
+        # Never batched: the model quantises over its whole input, so texts would affect each other.
+        vectors = [self.read(text).vector for text in texts]
+        return np.array(vectors, np.float32).reshape(len(texts), self.dimensions)
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scale the last axis to length one. A zero vector stays zero."""
+    lengths = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
+    scaled: Floats = vectors / np.maximum(lengths, np.float32(1e-12))
+    return scaled
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+@lru_cache(maxsize=1)
+def _shared_tokenizer(path: Path, digest: bytes) -> CompiledTokenizer:
+    """The digest is only a cache key, so that a replaced file is read again."""
+    return Tokenizer.from_file(path).compile()
