@@ -1,0 +1,1 @@
+"""The files that memories are imported from, exported to and mirrored in."""
