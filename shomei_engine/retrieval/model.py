@@ -24,6 +24,9 @@ _WEIGHTS_IN_A_FOLDER = (WEIGHTS, "model_quantized.onnx", "onnx/model.onnx", "mod
 MAX_TOKENS = 128
 # No token is longer than this on average, so the rest of a text need not be tokenised.
 _CHARACTERS_PER_TOKEN = 16
+# English models have 30,000 to 50,000 tokens, and multilingual ones over 100,000.
+_LARGEST_ENGLISH_VOCABULARY = 60_000
+_LAST_LATIN_LETTER = "\u024f"
 
 Floats = NDArray[np.float32]
 
@@ -71,9 +74,7 @@ class Embedder:
     """One single-threaded model session. Make one for each thread that must never wait."""
 
     def __init__(self, folder: Path) -> None:
-        # Without this the runtime stores a device id and reports usage to its vendor.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
+        from shomei_engine.retrieval.native import onnxruntime  # Slow, so not on a mere look-up.
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
@@ -115,6 +116,13 @@ class Embedder:
         states = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
         pieces = self._tokenizer.decode_tokens(encoding)
         return Reading(unit(states.sum(axis=0)), pieces[1:-1], states[1:-1])
+
+    def understands(self, text: str) -> bool:
+        """Whether the text is mostly in a script that the model was trained on."""
+        if text.isascii() or self._tokenizer.get_vocab_size() > _LARGEST_ENGLISH_VOCABULARY:
+            return True
+        letters = [character for character in text if character.isalpha()]
+        return sum(letter > _LAST_LATIN_LETTER for letter in letters) <= len(letters) / 5
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """One unit vector for each text."""

@@ -1,0 +1,132 @@
+"""Turning a prompt or a search into what the index looks for."""
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from shomei_engine.retrieval import focus, terms
+from shomei_engine.retrieval.dates import ASKS_WHEN, Date, named_date
+from shomei_engine.retrieval.features import content_words, quantise
+from shomei_engine.retrieval.model import Embedder, Floats, unit
+from shomei_engine.retrieval.postings import Ints
+from shomei_engine.retrieval.terms import Form
+from shomei_engine.retrieval.words import ASSENT, COURTESY, EVERYDAY
+
+# Enough for a passage of prose. Logs and code split into more tokens, and are cut short.
+_QUERY_TOKENS = 64
+# What an everyday word, or a filler, is worth beside a word with a subject of its own.
+_EVERYDAY_WEIGHT = 0.4
+_EVERYDAY = frozenset(terms.hashes(sorted(EVERYDAY)))
+# A prompt with no more subject words than this may lean on the turn before it.
+_TERSE_WORDS = 2
+_POINTING_BACK = frozenset(
+    {
+        "it",
+        "that",
+        "this",
+        "them",
+        "those",
+        "these",
+        "same",
+        "again",
+        "one",
+        "too",
+        "both",
+        "do",
+        "go",
+    }
+)
+
+
+class Meaning(msgspec.Struct, frozen=True):
+    """What the model made of a passage."""
+
+    vector: NDArray[np.int8]
+    words: Floats
+    """A unit vector for each content word."""
+    word_terms: Ints
+    """The hashed term of each."""
+    salience: Floats
+    """How much each adds to the passage's vector."""
+
+
+class Probe(msgspec.Struct, frozen=True):
+    """One passage to look for."""
+
+    terms: Ints
+    weights: Floats
+    names: NDArray[np.bool_]
+    """Which terms are whole identifiers or paths."""
+    meaning: Meaning | None
+    understood: bool
+    """Whether the meaning can be trusted. To an English model, all Chinese looks alike."""
+    has_subject: bool
+    """False for small talk, to which nothing is relevant."""
+    date: Date | None
+    asks_when: bool
+
+
+class Query(msgspec.Struct, frozen=True):
+    """A document ranks by the probe that it answers best."""
+
+    probes: tuple[Probe, ...]
+
+
+def parse_query(text: str, embedder: Embedder | None, *, context: str = "") -> Query:
+    """Parse any text. `context` is the previous turn, used only when the text leans on it."""
+    passages = focus.passages(text)
+    if context and len(passages) == 1 and _leans_back(passages[0]):
+        own = passages if _subject_words(passages[0]) else []
+        passages = [*own, focus.topic(context)]
+    return Query(tuple(_probe(passage, embedder) for passage in passages if passage))
+
+
+def _subject_words(text: str) -> int:
+    words = [word for word, form in terms.split(text) if form is Form.WORD]
+    return len(set(terms.hashes(words)) - _EVERYDAY)
+
+
+def _leans_back(text: str) -> bool:
+    subjects = _subject_words(text)
+    words = {word for word, _ in terms.split(text)}
+    if subjects > _TERSE_WORDS:
+        return False
+    if words & COURTESY and not subjects:
+        return bool(words & (ASSENT - {"ok", "okay"}) or words & {"do", "go", "fix", "try"})
+    return not subjects or bool(words & (ASSENT | _POINTING_BACK))
+
+
+def _probe(text: str, embedder: Embedder | None) -> Probe:
+    found = list(terms.split(text))
+    wanted = [(word, form) for word, form in found if form is not Form.FILLER] or found
+    forms = dict(zip(terms.hashes([w for w, _ in wanted]), (f for _, f in wanted), strict=True))
+    weak = [term in _EVERYDAY or form is Form.FILLER for term, form in forms.items()]
+    # `NOT`, `select` or one Chinese character, sent alone, is a keyword and not small talk.
+    lone = len(found) == 1 and found[0][0] not in ASSENT | COURTESY
+    keyword = lone and (text.isupper() or not text.isascii())
+    chatting = all(weak) and (
+        Form.FILLER in forms.values() or any(word in ASSENT | COURTESY for word, _ in found)
+    )
+    return Probe(
+        terms=np.array(list(forms), np.int64),
+        weights=np.where(weak, 1 if keyword else _EVERYDAY_WEIGHT, 1).astype(np.float32),
+        names=np.array([form is Form.NAME for form in forms.values()], np.bool_),
+        meaning=_meaning(text, embedder) if embedder else None,
+        understood=embedder is not None and embedder.understands(text),
+        has_subject=bool(found) and (keyword or not chatting),
+        date=named_date(text),
+        asks_when=bool(ASKS_WHEN.search(text)),
+    )
+
+
+def _meaning(text: str, embedder: Embedder) -> Meaning:
+    reading = embedder.read(text, _QUERY_TOKENS)
+    words, vectors = content_words(reading)
+    if not words:
+        words, vectors = [""], reading.vector[None]
+    return Meaning(
+        quantise(reading.vector),
+        unit(vectors),
+        np.array(terms.hashes(words), np.int64),
+        np.maximum(vectors @ reading.vector, np.float32(1e-3)),
+    )

@@ -1,0 +1,75 @@
+"""Weighing signals into an order and a floor, with weights fitted by training/recall."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from shomei_engine.retrieval.postings import Ints
+from shomei_engine.retrieval.query import Probe
+from shomei_engine.retrieval.signals import Candidates, Numbers, Signals
+
+Details = Callable[[Sequence[int]], Sequence[bytes]]
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+
+
+class Stage(msgspec.Struct, frozen=True):
+    """Two linear models over the same signals."""
+
+    order: dict[str, float]
+    """Gives log odds, so that documents scored at different stages can be compared."""
+    floor: dict[str, float]
+    """A document is relevant when this is positive."""
+
+
+class Weights(msgspec.Struct, frozen=True):
+    """A document is scored by the last stage that it has the signals for."""
+
+    keywords: Stage
+    vectors: Stage
+    words: Stage
+
+
+WEIGHTS = msgspec.json.decode(WEIGHTS_FILE.read_bytes(), type=Weights)
+
+
+def weigh(signals: Signals, weights: dict[str, float]) -> Numbers:
+    names = [name for name in weights if name in signals]
+    total: Numbers = np.array([weights[n] for n in names]) @ np.array([signals[n] for n in names])
+    return total
+
+
+def rerankable(
+    candidates: Candidates, probe: Probe, order: Numbers, details: Details, depth: int
+) -> tuple[Ints, Signals]:
+    """The best candidates that have a detail, and their signals with the word signals added."""
+    top = np.lexsort((candidates.keys, order))[::-1]
+    top = top[candidates.embedded[top]][:depth]
+    fetched = details(candidates.keys[top].tolist()) if len(top) else []
+    top = top[np.array(list(map(bool, fetched)), np.bool_)]
+    if probe.meaning is None or not len(top):
+        return top, {}
+    signals = {name: values[top] for name, values in candidates.signals.items()}
+    return top, signals | candidates.word_signals(probe.meaning, list(filter(None, fetched)))
+
+
+def rank(
+    candidates: Candidates, probe: Probe, details: Details, depth: int, weights: Weights = WEIGHTS
+) -> tuple[Numbers, NDArray[np.bool_]]:
+    """Each candidate's log odds, and whether it clears the floor."""
+    signals, embedded = candidates.signals, candidates.embedded
+    order, floor = _score(signals, weights.vectors)
+    if not embedded.all():
+        by_keywords = _score(signals, weights.keywords)
+        order, floor = np.where(embedded, (order, floor), by_keywords)
+        floor[~embedded & (signals["bm25"] == 0)] = -1
+    top, closer = rerankable(candidates, probe, order, details, depth)
+    if len(top):
+        order[top], floor[top] = _score(closer, weights.words)
+    return order, ((floor > 0) | candidates.exact) & probe.has_subject
+
+
+def _score(signals: Signals, stage: Stage) -> tuple[Numbers, Numbers]:
+    return weigh(signals, stage.order), weigh(signals, stage.floor)

@@ -1,0 +1,109 @@
+"""The evidence that a document answers a probe, as named numbers for the ranker to weigh.
+
+No signal is a z-score: each means the same beside one document as beside ten thousand.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shomei_engine.retrieval import conversation
+from shomei_engine.retrieval.features import word_similarities
+from shomei_engine.retrieval.postings import Ints
+from shomei_engine.retrieval.query import Meaning, Probe
+from shomei_engine.retrieval.table import View, best
+
+Numbers = NDArray[np.floating]
+Signals = dict[str, Numbers]
+
+# BM25's saturation and length constants, at the values usual for short passages.
+_K1, _B = 0.9, 0.4
+# Rarity is reckoned as if this many other documents existed, or one document would have none.
+_UNSEEN_DOCUMENTS = 40
+# The crowd is the documents ranked just behind the few that may all be right.
+_CROWD = slice(3, 12)
+# What an unrelated document scores, and the most that a crowd on the same subject may count.
+_CROWD_COSINE = (0.12, 0.45)
+
+
+class Candidates:
+    """The documents worth scoring for one probe, and their signals."""
+
+    def __init__(self, view: View, probe: Probe, count: int) -> None:
+        self._probe = probe
+        found = view.find(probe.terms)
+        holders = np.bincount(found.term, minlength=len(probe.terms))
+        total = view.size + _UNSEEN_DOCUMENTS
+        self._rarity = np.log(total / np.maximum(holders, 1)) / np.log(total)
+        worth = self._rarity * probe.weights
+        counts = found.counts()
+        stretch = _K1 * (1 - _B) + view.lengths[found.row] * (_K1 * _B / view.mean_length)
+        parts = worth[found.term] * counts * (_K1 + 1) / (counts + stretch)
+        bm25 = np.bincount(found.row, parts, view.size)
+
+        seeds = [best(bm25, count)]
+        if probe.meaning:
+            seeds.append(view.closest(probe.meaning.vector, count))
+        self.places: Ints = conversation.widen(view, probe, np.concatenate(seeds), bm25)
+        self.keys: Ints = view.keys[self.places]
+        self.embedded = view.embedded[self.places] & probe.understood
+
+        column = np.full(view.size, -1, np.int32)
+        column[self.places] = np.arange(len(self.places))
+        found = found.where(column[found.row] >= 0)
+        held, headed = np.zeros((2, len(probe.terms), len(self.places)))
+        held[found.term, column[found.row]] = 1
+        headed[found.term, column[found.row]] = found.in_heading()
+        self.exact = held.all(axis=0) & (worth.sum() >= 0.5)
+        """Holds every term of the probe, and they are not all commonplace."""
+
+        cosine = np.zeros(len(self.places), np.float32)
+        if probe.meaning:
+            cosine = view.cosines(probe.meaning.vector, self.places)
+        whole = worth.sum() + 0.5
+        bm25 = bm25[self.places]
+        shares = worth[:, None] * held
+        ones = np.ones(len(self.places))
+        self.signals: Signals = {
+            "bias": ones,
+            "bm25": np.log1p(bm25),
+            "bm25_lead": bm25 / (bm25.max(initial=0) + 0.5),
+            "coverage": shares.sum(axis=0) / whole,
+            "rarest_term": shares.max(axis=0, initial=0),
+            "name": (shares * probe.names[:, None]).max(axis=0, initial=0),
+            "heading": worth @ headed / whole,
+            "length": np.log1p(view.lengths[self.places] * ones) - np.log1p(view.mean_length),
+            "query_length": ones * np.log1p(probe.weights.sum()),
+            "query_known": ones * (worth @ (holders > 0) / whole),
+            "bm25_crowd": ones * _crowd(np.log1p(bm25), 0.0, 1.0),
+            "cosine": cosine,
+            "cosine_gap": cosine - cosine.max(initial=0),
+            "cosine_crowd": ones * _crowd(cosine, *_CROWD_COSINE),
+        }
+        if view.first_dated < view.size:
+            self.signals |= conversation.signals(
+                view, probe, self.places, self.signals, shares / whole, headed
+            )
+
+    def word_signals(self, meaning: Meaning, details: Sequence[bytes]) -> Signals:
+        """Late interaction: how closely each word of the probe is met by a word of a document."""
+        closest = word_similarities(details, meaning.words)
+        same = meaning.word_terms[:, None] == self._probe.terms
+        worth = np.where(same, self._rarity * self._probe.weights, 0).max(axis=1, initial=0)
+        worth[~same.any(axis=1)] = 0.5  # The model and the index split some words differently.
+        salient = worth * np.sqrt(meaning.salience)
+        strongest = np.sort(closest * worth, axis=1)[:, ::-1]
+        mean = closest @ salient / salient.sum()
+        return {
+            "words": mean,
+            "words_gap": mean - mean.max(),
+            "words_close": np.maximum(closest - 0.4, 0) @ salient / salient.sum(),
+            "best_word": strongest[:, 0],
+            "best_words": strongest[:, :3].mean(axis=1),
+        }
+
+
+def _crowd(values: Numbers, low: float, high: float) -> float:
+    ranked = np.sort(np.concatenate([np.maximum(values, low), np.full(_CROWD.stop, low)]))[::-1]
+    return min(float(ranked[_CROWD].mean()), high)
