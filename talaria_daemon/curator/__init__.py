@@ -1,0 +1,1 @@
+"""Deciding what in a session is worth remembering."""

@@ -1,0 +1,73 @@
+"""Where a statement starts and ends: trimming the request around it, and adding its reason."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from talaria_daemon.curator.classifier import Classifier
+from talaria_daemon.curator.features import Sparse, clause_features, words
+from talaria_daemon.curator.sentences import Span, clauses
+
+# A clause is cut from a durable sentence only at odds of about four to one, since a few words
+# too many cost less than a lost name or reason.
+_TRIM_BELOW = -1.4
+# For the same reason a neighbouring sentence joins at a little under even odds.
+_JOIN_ABOVE = -0.3
+# A paragraph of rules is several memories, each of which can be served or retired alone.
+_LONGEST_STATEMENT = 400
+
+_LEANS_BACK = re.compile(
+    r"(?:it|its|they|them|that|those|otherwise|because|so|but|instead|the reason|else)\b",
+    re.IGNORECASE,
+)
+
+
+def extents(
+    message: str, sentences: Sequence[Span], kept: Sequence[int], classifier: Classifier
+) -> Iterator[tuple[Span, range]]:
+    """Each statement that the `kept` sentences make, with the indexes of its sentences."""
+
+    def joins(index: int, side: str) -> bool:
+        return classifier.belongs(neighbour_features(sentences, index, side)) > _JOIN_ABOVE
+
+    def adjacent(index: int) -> bool:
+        return message[sentences[index].end : sentences[index + 1].start] in (" ", "  ")
+
+    free = 0
+    for index in kept:
+        if index < free:
+            continue
+        first = last = index
+        if index > free and adjacent(index - 1) and joins(index - 1, "previous"):
+            first -= 1
+        while last + 1 < len(sentences) and adjacent(last):
+            following = sentences[last + 1]
+            too_long = following.end - sentences[first].start > _LONGEST_STATEMENT
+            if too_long or not (last + 1 in kept or joins(last + 1, "next")):
+                break
+            if last > index and last + 1 in kept and not _LEANS_BACK.match(following.text):
+                break
+            last += 1
+        free = last + 1
+        parts = [part for sentence in sentences[first:free] for part in clauses(sentence)]
+        parts = _trimmed(parts, classifier)
+        yield Span(parts[0].start, message[parts[0].start : parts[-1].end]), range(first, free)
+
+
+def neighbour_features(sentences: Sequence[Span], index: int, side: str) -> Sparse:
+    """Features of a sentence that is `previous` or `next` to a durable one."""
+    durable = sentences[index + 1 if side == "previous" else index - 1]
+    return clause_features(words(sentences[index].text), side, words(durable.text))
+
+
+def edge_features(parts: Sequence[Span], side: str) -> Sparse:
+    """Features of the `leading` or `trailing` one of a statement's clauses."""
+    edge, inner = (parts[0], parts[1]) if side == "leading" else (parts[-1], parts[-2])
+    return clause_features(words(edge.text), side, words(inner.text))
+
+
+def _trimmed(parts: list[Span], classifier: Classifier) -> list[Span]:
+    while len(parts) > 1 and classifier.belongs(edge_features(parts, "leading")) < _TRIM_BELOW:
+        parts = parts[1:]
+    while len(parts) > 1 and classifier.belongs(edge_features(parts, "trailing")) < _TRIM_BELOW:
+        parts = parts[:-1]
+    return parts

@@ -1,0 +1,86 @@
+"""Telling the lines that a user wrote from those that they pasted."""
+
+import re
+from collections.abc import Iterator
+
+# Nobody types a line this long, and skipping it bounds every pattern below.
+_LONGEST_TYPED_LINE = 4000
+
+_LINE = re.compile(r"[^\r\n]+")
+_FENCE = re.compile(r"`{3,}|~{3,}|\"\"\"")
+_OPENING_TAG = re.compile(r"<([A-Za-z][\w-]{0,40})(?:\s[^<>]{0,300})?>")
+_LIST_MARK = re.compile(r"\s{0,8}(?:[-*•]|\d{1,2}[.)])\s+")
+
+# Documents, review comments and dialogues have no closing mark, so they run to the end.
+_DOCUMENT_START = re.compile(
+    r"""\#{1,6}\ \S | [-=_]{3,}\s*$ | \*\*[^*]{8,200}\*\*\s*$ | diff\ --git | @@\ -\d | <!--
+    | (?:from|subject|user|assistant|human|system|claude|codex):\s | [⏺●⎿]
+    | \W{0,4}(?:nit(?:pick)?|suggestion|potential\ issue|refactor\ suggestion|severity
+        |bug|issue|critical|major|minor|medium|high|low|p[0-3])
+        (?:\ \([\w -]{1,30}\))?(?:\ severity)?(?:[]:*_]|\s*$)
+    | in\ \S{1,200}\ (?:around|at)\ lines?\ \d | comment\ on\ lines?\ """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_SOURCE = (
+    r"(?:readme|docs?|documentation|guide|guidelines|manual|wiki|changelog|release notes|article"
+    r"|blog|post|e-?mail|slack|thread|ticket|issue|comments?|review(?:er)?|feedback|finding|bot"
+    r"|bugbot|copilot|coderabbit|chatgpt|gemini|output|logs?|transcript|text|paragraph|snippet"
+    r"|excerpt|prompt|answer|reply|message|page|sentence|section|draft|\w{1,30}\.(?:md|txt|rst))"
+)
+_INTRODUCTION = re.compile(
+    rf"""\b(?:says?|said|wrote|writes|reads|replied|commented|suggests|suggested|claims|flagged
+        |pasted?|pasting|copied|forwarded|translate|proofread|summari[sz]e|rephrase|reword)\b
+        [^:.!?]{{0,50}}:(?:\s|$)
+    | \b(?:here(?:['’]?s|\ is|\ are)|this\ is|from|got|another|this|these|following|per|their)\b
+        [^:.!?]{{0,40}}\b{_SOURCE.replace(" ", "[ ]")}\b[^:.!?]{{0,50}}:(?:\s|$)
+    | ^\W{{0,2}}(?:\w{{1,20}}\ ){{0,2}}{_SOURCE.replace(" ", "[ ]")}:(?:\s|$)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_OWN_WORDS = re.compile(r"\bI(?:['’]ve| have)? (?:\w{1,12} )?$", re.IGNORECASE)
+_MACHINE_LINE = re.compile(
+    r"""[>|│┃$%❯➜+{}] | //|/\*|\#|--\  | \[?\d{4}-\d\d-\d\d[T\ ]\d | \[?\d\d:\d\d:\d\d
+    | \[?(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FATAL|FAIL(?:ED)?|PASS(?:ED)?|TRACE)\b
+    | (?:[Ee]rror|[Ww]arning|fatal|panic|hint|help|remote|usage|Usage)(?:\[\w{1,12}\])?:
+    | [\w.]{1,80}(?:Error|Exception|Warning): | npm\ (?:ERR|WARN|warn|error|notice)
+    | Traceback\ \( | at\ \S{1,200}\ ?\( | \S{1,200}\.\w{1,6}:\d{1,6}[:\s] | E\ {3}""",
+    re.VERBOSE,
+)
+
+
+def typed_lines(message: str) -> Iterator[tuple[int, int]]:
+    """The start and end of each line, or part of one, that is in the user's own words."""
+    closing = ""
+    introduced = False
+    for match in _LINE.finditer(message):
+        raw = match.group()
+        line = raw.strip()
+        if closing:
+            closing = "" if closing in line else closing
+            continue
+        if not line:
+            continue
+        if block := _FENCE.search(raw) or _OPENING_TAG.match(raw, len(raw) - len(raw.lstrip())):
+            mark = f"</{block[1]}>" if block.lastindex else block.group()
+            closing = "" if mark in raw[block.end() :] else mark
+            raw = raw[: block.start()]
+            line = raw.strip()
+        if len(raw) > _LONGEST_TYPED_LINE:
+            continue
+        if _DOCUMENT_START.match(line):
+            return
+        listed = _LIST_MARK.match(raw)
+        if not line or _MACHINE_LINE.match(line) or (raw.startswith(("   ", "\t")) and not listed):
+            # What was introduced is marked off, so the user's words can resume after it.
+            introduced = introduced and not (block or line.startswith(">"))
+            continue
+        if introduced:
+            return
+        start = listed.end() if listed else 0
+        lead = _INTRODUCTION.search(raw)
+        if lead and not _OWN_WORDS.search(raw[: lead.start()]):
+            yield match.start() + start, match.start() + max(start, lead.start())
+            if raw[lead.end() :].strip():
+                return
+            introduced = not block
+        else:
+            yield match.start() + start, match.start() + len(raw)

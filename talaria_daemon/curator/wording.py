@@ -1,0 +1,73 @@
+"""Making a quoted statement stand alone, in the user's wording."""
+
+import re
+from typing import Literal
+
+from talaria_daemon.curator.features import FUNCTION_WORDS, words
+
+Kind = Literal["state", "procedure", "failure"]
+
+# What the user points at is in the reply's conclusion, and this bounds the search for it.
+_REPLY_TAIL = 2000
+
+_LEAD_IN = re.compile(
+    r"(?:(?:(?:no|nope|yes|yeah|ok|okay|well|right|actually|again|remember|note)[,:]"
+    r"|nah|oh|ah|hmm?|um|ugh|btw,?|fyi[,:]?|also,?|and|but|so(?! far)|please|pls)\s+){1,4}",
+    re.IGNORECASE,
+)
+_POINTER = re.compile(
+    r"\b(?:that|this|those|these|the other) (?:(?P<path>file|folder|directory|script)"
+    r"|one|way|library|dependency|function|helper|method|flag|command|table|column|endpoint"
+    r"|class|tool|pattern|approach|test|field|setting)s?\b"
+    r"|^(?:it|they|that|those)\b|\b(?:do|doing|use|touch|edit|run|change) (?:that|this|it)\b(?! \w{4})",
+    re.IGNORECASE,
+)
+_CODE = re.compile(r"`[^`\s]{1,100}`")
+_PROPER_NAME = re.compile(r"(?<=\w )(?!I\b)[A-Z]\w")
+# With fewer content words than this, a statement that points elsewhere says nothing by itself.
+_SELF_EXPLAINING = 5
+
+_FAILURE = re.compile(
+    r"\b(?:fails?|breaks?|crash(?:es)?|hangs?|deadlocks?|segfaults?|silently|times out|flaky"
+    r"|gotcha|(?:doesn|don|won)['’]?t work)\b",
+    re.IGNORECASE,
+)
+_PROCEDURE = re.compile(
+    r"^(?:use|run|keep|put|prefer|avoid|stop|ask|write|when(?:ever)?|before|after|to|only|no)\b"
+    r"|\b(?:always|never|must|don['’]?t|do not|ha(?:ve|s) to|needs? to|should|from now on"
+    r"|going forward|I (?:prefer|want|like))\b",
+    re.IGNORECASE,
+)
+
+
+def standing_alone(quote: str, previous_reply: str) -> str | None:
+    """The quote without its lead-in, or None if it depends on something that cannot be named."""
+    text = " ".join(quote.split()).rstrip(",;:-–— ")
+    if lead_in := _LEAD_IN.match(text):
+        text = text[lead_in.end() :]
+    content = [word for word in words(text) if word not in FUNCTION_WORDS]
+    pointer = _POINTER.search(text)
+    if not pointer or "<name>" in content or _PROPER_NAME.search(text):
+        return text if content else None
+    if name := _pointed_at(pointer, previous_reply):
+        return f"{text[: pointer.end()]} ({name}){text[pointer.end() :]}"
+    named_first = any(word not in FUNCTION_WORDS for word in words(text[: pointer.start()]))
+    return text if len(content) >= _SELF_EXPLAINING - 2 * named_first else None
+
+
+def kind_of(text: str) -> Kind:
+    """A gotcha is a failure, a rule is a procedure, and any other fact is state."""
+    if _FAILURE.search(text):
+        return "failure"
+    return "procedure" if _PROCEDURE.search(text) else "state"
+
+
+def _pointed_at(pointer: re.Match[str], reply: str) -> str | None:
+    """The name that "that file" or the like stands for, if the reply offers only one."""
+    phrase = pointer.group().lower()
+    if "other" in phrase or phrase.endswith("way") or " " not in phrase:
+        return None
+    names = set(_CODE.findall(reply[-_REPLY_TAIL:]))
+    if pointer["path"]:
+        names = {name for name in names if "/" in name or "." in name}
+    return names.pop() if len(names) == 1 else None
