@@ -1,0 +1,1 @@
+"""The opt-in model curator: asks Codex, Claude Code or an OpenAI-compatible server."""
