@@ -12,25 +12,29 @@ _FLAGS = {
     **dict.fromkeys(("true", "yes", "y", "on", "1"), True),
     **dict.fromkeys(("false", "no", "n", "off", "0", ""), False),
 }
-_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?")
+_CAMEL_CASE = {"createdat": "created_at", "standinginstruction": "standing_instruction"}
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(E[-+]?[0-9]+)?")
 
 
 def plain_name(name: str) -> str:
     """Make "Standing Instruction" and "standing-instruction" the same name."""
-    return name.strip().lower().replace(" ", "_").replace("-", "_")
+    name = name.strip().lower().replace(" ", "_").replace("-", "_")
+    return _CAMEL_CASE.get(name, name)
 
 
 def named(value: object, where: str) -> Fields:
     """Return an object's fields under their plain names. A null field counts as absent."""
     if not isinstance(value, dict):
         refuse(where, 'expected an object with named fields, such as {"content": "..."}.')
-    return unique([(plain_name(key), item) for key, item in value.items()], where)
+    fields = unique([(plain_name(key), item) for key, item in value.items()], where)
+    return {key: item for key, item in fields.items() if item is not None}
 
 
 def unique(pairs: list[tuple[str, object]], where: str) -> Fields:
-    if len(dict(pairs)) < len(pairs):
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
         refuse(where, "a field is given twice. Keep one.")
-    return {key: item for key, item in pairs if item is not None}
+    return fields
 
 
 def to_row(fields: Mapping[str, object], where: str) -> Row:
@@ -79,22 +83,20 @@ def tags(value: object, where: str) -> tuple[str, ...]:
 
 def seconds(value: object, where: str) -> float | None:
     """Read a Unix time or an ISO 8601 date. One without a zone is taken as UTC."""
+    written = str(value).strip().upper() if isinstance(value, str | int | float) else "?"
+    if not written:
+        return None
+    # Eight digits in quotes are a date such as "20260131", not a day in 1970.
+    compact_date = isinstance(value, str) and len(written) == 8 and written.isdigit()
+    if _NUMBER.fullmatch(written) and not compact_date:
+        number = float(written)
+        # JavaScript counts milliseconds, which as seconds would be past any calendar.
+        return number / 1000 if number >= LAST_TIME else number
     try:
-        if isinstance(value, str):
-            value = value.strip()
-            if not value:
-                return None
-            # Eight digits are a date such as 20260131, not a day in 1970.
-            if not _NUMBER.fullmatch(value) or (len(value) == 8 and value.isdigit()):
-                moment = datetime.fromisoformat(value.upper())
-                return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-            value = float(value)
-        if isinstance(value, int | float) and not isinstance(value, bool):
-            # JavaScript counts milliseconds, which as seconds would be past any calendar.
-            return value / 1000 if value >= LAST_TIME else float(value)
-    except (ValueError, OverflowError):
-        pass
-    refuse(where, '"created_at" is not a time. Write it like 2026-01-31T09:30:00Z.')
+        moment = datetime.fromisoformat(written)
+    except ValueError:
+        refuse(where, '"created_at" is not a time. Write it like 2026-01-31T09:30:00Z.')
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def _flag(fields: Mapping[str, object], name: str, where: str) -> bool:

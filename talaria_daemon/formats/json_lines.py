@@ -5,36 +5,48 @@ import re
 from collections.abc import Iterable, Iterator
 
 from shomei_engine.errors import TooLarge
-from talaria_daemon.formats.fields import details, named, to_row
+from talaria_daemon.formats.fields import details, named, to_row, unique
 from talaria_daemon.formats.rows import Row, refuse
 
-# Files joined with `cat` have byte-order marks between their rows.
-_GAP = re.compile(r"[\s\ufeff]*")
-# Valid in JSON, but some editors and `str.splitlines` break the line there.
-_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
+# Between rows: blank lines, comments, commas, and the byte-order marks that `cat` leaves.
+_GAP = re.compile(r"(?:[\s\ufeff,]+|(?:#|//).*)*")
+# Valid in JSON, but YAML refuses them or editors break the line there.
+_AWKWARD = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 def dumps(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return _LINE_BREAK.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    """One line of JSON that is also valid YAML."""
+    return _AWKWARD.sub(lambda found: f"\\u{ord(found[0]):04x}", _ENCODER.encode(value))
 
 
 def write(rows: Iterable[Row]) -> str:
-    return "".join(
-        dumps({"content": row.content} | ({"title": row.title} if row.title else {}) | details(row))
-        + "\n"
-        for row in rows
-    )
+    lines = []
+    for row in rows:
+        title = {"title": row.title} if row.title else {}
+        lines.append(dumps({"content": row.content, **title, **details(row)}) + "\n")
+    return "".join(lines)
 
 
-def read(text: str, name: str) -> Iterator[Row]:
-    for value, where in values(text, name):
-        yield to_row(named(value, where), where)
+def read(found: Iterable[tuple[object, str]]) -> Iterator[Row]:
+    """Make rows of what `values` found: objects, or arrays of them."""
+    for value, place in found:
+        for item, where in members(value, place):
+            yield to_row(named(item, where), where)
+
+
+def members(value: object, where: str) -> Iterator[tuple[object, str]]:
+    if isinstance(value, list):
+        for number, item in enumerate(value, 1):
+            yield item, f"{where}, record {number}"
+    else:
+        yield value, where
 
 
 def values(text: str, name: str, line: int = 1) -> Iterator[tuple[object, str]]:
     """Yield each JSON value with its place. One may span lines, as `jq` prints them."""
-    decoder = json.JSONDecoder()
+    where = name
+    decoder = json.JSONDecoder(object_pairs_hook=lambda pairs: unique(pairs, where))
     counted = end = 0
     while (gap := _GAP.match(text, end)) and (start := gap.end()) < len(text):
         line += text.count("\n", counted, start)
@@ -43,9 +55,10 @@ def values(text: str, name: str, line: int = 1) -> Iterator[tuple[object, str]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            spot = f"line {line + text.count(chr(10), start, error.pos)}, column {error.colno}"
-            cause = error.msg.removesuffix(" at")
-            refuse(where, f"this is not valid JSON ({cause} at {spot}). Fix or remove it.")
+            line += text.count("\n", start, error.pos)
+            cause = f"{error.msg.removesuffix(' at')} at line {line}, column {error.colno}"
+            refuse(where, f"this is not valid JSON ({cause}). Fix or remove it.")
         except (RecursionError, ValueError):
-            refuse(where, "the JSON is nested too deeply or holds a huge number.", TooLarge)
+            problem = "the JSON is nested too deeply or holds a huge number. Simplify it."
+            refuse(where, problem, TooLarge)
         yield value, where

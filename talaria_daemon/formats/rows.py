@@ -62,7 +62,7 @@ def check(row: Row) -> None:
         if is_blank(tag):
             refuse(where, "a tag is blank. Remove it.")
     if row.created_at is not None and not 0 <= row.created_at < LAST_TIME:
-        refuse(where, "created_at is out of range. Give a time from 1970 to 9998.")
+        refuse(where, '"created_at" is out of range. Give a time from 1970 to 9998.')
 
 
 def _check_text(where: str, name: str, text: str, limit: int) -> None:

@@ -7,6 +7,8 @@ from talaria_daemon.formats.rows import refuse
 
 # An export of 100,000 ordinary memories is about a tenth of this.
 MAX_FILE_BYTES = 256 * 2**20
+# Fifty lines for each of those memories. Parsers hold a list of lines.
+MAX_LINES = 5_000_000
 
 _SAVE_AS_UTF8 = "Save it as UTF-8 and try again."
 
@@ -27,7 +29,10 @@ def read_text(path: Path, where: str) -> str:
         check_size(path.stat().st_size, MAX_FILE_BYTES, where)
     data = read_bytes(path, MAX_FILE_BYTES + 1)
     check_size(len(data), MAX_FILE_BYTES, where)
-    return decode(data, where)
+    text = decode(data, where)
+    if text.count("\n") > MAX_LINES:
+        refuse(where, f"this has more than {MAX_LINES:,} lines. Split it up.", TooLarge)
+    return text
 
 
 def check_size(size: int, limit: int, where: str) -> None:

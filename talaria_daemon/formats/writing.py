@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from talaria_daemon.formats import json_lines
+from talaria_daemon.formats import json_lines, markdown
 from talaria_daemon.formats.rows import Row, refuse
 
-_WRITERS = {"jsonl": json_lines.write}
+_WRITERS = {"jsonl": json_lines.write, "markdown": markdown.write}
 EXPORT_FORMATS = tuple(_WRITERS)
 
 
