@@ -12,7 +12,7 @@ _CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 
 _FRAGILE = re.compile(
     r"""
-      \r | \A\s | \s\Z                # line ends are unified and edges trimmed
+      \r | \A\s | \s\Z | [^\S\n]$     # line ends are unified and edges trimmed
     | &(?=\#x[0-9a-f]{4};)            # text that looks like a reference already
     | ^<(?=<{6}|!--[ \t]*/?talaria)   # conflict markers, and an export's own
     | ^>(?=>{6})
@@ -30,9 +30,14 @@ def escape(text: str) -> str:
     return _FRAGILE.sub(lambda found: reference(found[0]), text)
 
 
+def trim(text: str) -> str:
+    """Editors add and remove spaces at line ends, which must not count as an edit."""
+    return "\n".join(line.rstrip() for line in text.strip().split("\n"))
+
+
 def unescape(text: str) -> str:
     """Trim the text and undo `escape`. References that we never write stay as they are."""
-    return _REFERENCE.sub(_restore, text.strip())
+    return _REFERENCE.sub(_restore, trim(text))
 
 
 def _restore(found: re.Match[str]) -> str:

@@ -68,7 +68,9 @@ def read_claude(folder: Path, project: str | None, skipped: list[str]) -> Iterat
     found = claude_memories(folder) or {folder.name: folder}
     for chosen in sorted(projects.choose(found, project, folder.name)):
         memory = found[chosen]
-        files = {name: text for text, name in texts(memory, memory.rglob("*"), skipped)}
+        # Any other folder with a MEMORY.md may be a whole repository.
+        paths = memory.rglob("*") if memory.name.lower() == "memory" else memory.iterdir()
+        files = {name: text for text, name in texts(memory, paths, skipped)}
         for name, text in files.items():
             if name.lower() == "memory.md":
                 text = _without_index(text, files)

@@ -8,8 +8,8 @@ from shomei_engine.errors import TooLarge
 from talaria_daemon.formats.fields import details, named, to_row, unique
 from talaria_daemon.formats.rows import Row, refuse
 
-# Between rows: blank lines, comments, commas, and the byte-order marks that `cat` leaves.
-_GAP = re.compile(r"(?:[\s\ufeff,]+|(?:#|//).*)*")
+# Between rows: blank lines, comments, commas, code fences, and byte-order marks left by `cat`.
+_GAP = re.compile(r"(?:[\s\ufeff,]+|(?:#|//|```).*)*")
 # Valid in JSON, but YAML refuses them or editors break the line there.
 _AWKWARD = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
@@ -56,7 +56,10 @@ def values(text: str, name: str, line: int = 1) -> Iterator[tuple[object, str]]:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             line += text.count("\n", start, error.pos)
-            cause = f"{error.msg.removesuffix(' at')} at line {line}, column {error.colno}"
+            cause = error.msg.removesuffix(" at")
+            if text.startswith(("}", "]"), error.pos) and text[: error.pos].rstrip()[-1:] == ",":
+                cause = "a trailing comma before the bracket"
+            cause += f" at line {line}, column {error.colno}"
             refuse(where, f"this is not valid JSON ({cause}). Fix or remove it.")
         except (RecursionError, ValueError):
             problem = "the JSON is nested too deeply or holds a huge number. Simplify it."

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from talaria_daemon.formats import fields, front_matter, json_lines, memory_file, notes
 from talaria_daemon.formats.blocks import scan
-from talaria_daemon.formats.escapes import escape, reference, refuse_conflicts, unescape
+from talaria_daemon.formats.escapes import escape, reference, refuse_conflicts, trim, unescape
 from talaria_daemon.formats.pieces import fitted
 from talaria_daemon.formats.rows import KINDS, MAX_TITLE, Row, refuse
 from talaria_daemon.formats.sections import Section, sections
@@ -61,7 +61,7 @@ def read_whole(text: str, name: str, kind: str = "state") -> Iterator[Row]:
     tags = [label.lower()] if isinstance(label, str) else []
     if not body.strip():
         title, body = "", title
-    return fitted(body, name, title=title, kind=kind, tags=tags)
+    return fitted(trim(body), name, title=title, kind=kind, tags=tags)
 
 
 def _is_mirrored(front: fields.Fields) -> bool:

@@ -58,7 +58,7 @@ def _is_subject(heading: Block) -> bool:
 def _why_not(block: Block) -> str | None:
     if block.shape == "comment":
         return "an HTML comment"
-    lines = block.text.split("\n")
+    lines = block.text.replace("\xa0", " ").split("\n")
     for pattern, reason in _NOT_MEMORIES:
         if all(map(pattern.fullmatch, lines)):
             return reason

@@ -37,6 +37,7 @@ def test_files_as_people_save_them(save, name, text):
     [
         ('{"content": "private"', "not valid JSON"),
         ("private", "not valid JSON"),
+        ('{"content": "private", }', "(?i:trailing comma)"),
         ('"private"', "expected an object"),
         ('{"title": "private"}', 'no "content"'),
         ('{"content": 5}', "must be text"),

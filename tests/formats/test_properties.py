@@ -46,7 +46,7 @@ rows = st.builds(
 
 @pytest.mark.parametrize("format", EXPORT_FORMATS)
 @seeded
-@given(written=st.lists(rows, max_size=3), line_end=st.sampled_from(["\n", "\r\n"]))
+@given(written=st.lists(rows, max_size=3), line_end=st.sampled_from(["\n", "\r\n", " \n"]))
 def test_an_export_reads_back_exactly(save, format, written, line_end):
     path = save("export", write(written, format).replace("\n", line_end))
     assert [replace(row, where="") for row in read(path).rows] == written
