@@ -1,0 +1,1 @@
+"""Claims read from text, and answers that know when a fact was true."""
