@@ -65,6 +65,7 @@ def signals(
         "sitting_keywords": np.maximum.reduceat(keywords, starts)[sitting],
         "sitting_meaning": np.maximum.reduceat(meaning, starts)[sitting],
         "speaker": headed.max(axis=0, initial=0),
+        "dated": own["bias"],
         "asks": asks,
         "turn_length": own["length"],
         "tells_time": (traits & TELLS_TIME > 0) * 1.0,

@@ -67,7 +67,7 @@ class Index:
         `details` gives the stored detail of each key, or empty bytes, for `depth` candidates.
         """
         view = self._table.view(min_tier, until)
-        seeds = max(limit, _SEEDS_PER_DEPTH * depth, _FEWEST_SEEDS)
+        seeds = max(limit, seeds_for(depth))
         self._table.dimensions_with(len(p.meaning.vector) for p in query.probes if p.meaning)
         hits: dict[int, Hit] = {}
         for probe in query.probes if view.size else ():
@@ -105,6 +105,10 @@ class Index:
             for score in [float(scores[place])]
         ]
         return sorted(hits, key=lambda hit: (hit.score, hit.key), reverse=True)[:limit]
+
+
+def seeds_for(depth: int) -> int:
+    return max(_SEEDS_PER_DEPTH * depth, _FEWEST_SEEDS)
 
 
 def _stronger(one: Hit, other: Hit) -> Hit:

@@ -78,7 +78,7 @@ class Candidates:
             "query_known": ones * (worth @ (holders > 0) / whole),
             "bm25_crowd": ones * _crowd(np.log1p(bm25), 0.0, 1.0),
             "cosine": cosine,
-            "cosine_gap": cosine - cosine.max(initial=0),
+            "cosine_best": ones * cosine.max(initial=0),
             "cosine_crowd": ones * _crowd(cosine, *_CROWD_COSINE),
         }
         if view.first_dated < view.size:
@@ -97,7 +97,7 @@ class Candidates:
         mean = closest @ salient / salient.sum()
         return {
             "words": mean,
-            "words_gap": mean - mean.max(),
+            "words_best": np.full(len(mean), mean.max()),
             "words_close": np.maximum(closest - 0.4, 0) @ salient / salient.sum(),
             "best_word": strongest[:, 0],
             "best_words": strongest[:, :3].mean(axis=1),

@@ -1,0 +1,161 @@
+"""Fit the ranker: `python -m training.recall.fit CONVERSATION.json...` rewrites weights.json."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from scipy.optimize import minimize
+from sklearn.linear_model import LogisticRegression
+
+from shomei_engine.retrieval.index import PROMPT_DEPTH, SEARCH_DEPTH, seeds_for
+from shomei_engine.retrieval.query import Probe
+from shomei_engine.retrieval.ranker import WEIGHTS_FILE, Stage, Weights, rerankable, weigh
+from shomei_engine.retrieval.signals import Candidates, Numbers, Signals
+from training.recall import cases
+from training.recall.cases import Case
+
+# Signals of one document, and signals that are the same for all of a query's documents.
+KEYWORDS = ["bm25", "bm25_lead", "coverage", "rarest_term", "name", "heading"]
+VECTORS = [*KEYWORDS, "cosine"]
+WORDS = [*VECTORS, "words", "words_close", "best_word", "best_words"]
+KEYWORD_QUERY = ["query_length", "query_known", "bm25_crowd"]
+VECTOR_QUERY = [*KEYWORD_QUERY, "cosine_best", "cosine_crowd"]
+WORD_QUERY = [*VECTOR_QUERY, "words_best"]
+KEYWORD_TURNS = [
+    *(f"keywords_{side}" for side in ("before_2", "before", "after", "after_2")),
+    *("answers_keywords", "nearby_coverage", "sitting_coverage", "sitting_keywords"),
+    *("speaker", "asks", "turn_length", "tells_time", "tells_when", "date"),
+]
+TURNS = [
+    *KEYWORD_TURNS,
+    *(f"meaning_{side}" for side in ("before_2", "before", "after", "after_2")),
+    *("answers_meaning", "sitting_meaning"),
+]
+
+ORDER_PENALTY = 2e-3
+FLOOR_PENALTY = 20.0
+SERVED = 3
+"""The floor is fitted on as many documents as a prompt can be given."""
+
+
+@dataclass(frozen=True)
+class Example:
+    case: Case
+    signals: Signals
+    right: Numbers
+
+    def matrix(self, names: Sequence[str]) -> Numbers:
+        absent = np.zeros(len(self.right))
+        return np.array([self.signals.get(name, absent) for name in names]).T
+
+
+def depth_of(case: Case) -> int:
+    return SEARCH_DEPTH if case.style == "conversation" else PROMPT_DEPTH
+
+
+def without_model(probe: Probe) -> Probe:
+    return msgspec.structs.replace(probe, meaning=None, understood=False)
+
+
+def fit(given: Sequence[Case]) -> Weights:
+    asked = [c for c in given if len(c.query.probes) == 1 and c.query.probes[0].has_subject]
+    by_keywords, by_vectors, pools = [], [], []
+    for case in asked:
+        probe, seeds = case.query.probes[0], seeds_for(depth_of(case))
+        plain = Candidates(case.table.view(), without_model(probe), seeds)
+        pools.append(pool := Candidates(case.table.view(), probe, seeds))
+        by_keywords.append(Example(case, plain.signals, np.isin(plain.keys, [*case.relevant])))
+        by_vectors.append(Example(case, pool.signals, np.isin(pool.keys, [*case.relevant])))
+    vectors = _stage(by_vectors, VECTORS, TURNS, VECTOR_QUERY)
+    by_words = []
+    for case, pool, example in zip(asked, pools, by_vectors, strict=True):
+        order = weigh(pool.signals, vectors.order)
+        top, signals = rerankable(pool, case.query.probes[0], order, case.details, depth_of(case))
+        by_words.append(Example(case, signals, example.right[top]))
+    return Weights(
+        _stage(by_keywords, KEYWORDS, KEYWORD_TURNS, KEYWORD_QUERY),
+        vectors,
+        _stage(by_words, WORDS, TURNS, WORD_QUERY),
+    )
+
+
+def _stage(examples: list[Example], own: list[str], turns: list[str], query: list[str]) -> Stage:
+    examples = [example for example in examples if len(example.right)]
+    order = _log_odds(examples, _order(examples, own + turns), query)
+    prompts = [example for example in examples if example.case.style != "conversation"]
+    return Stage(_rounded(order), _rounded(_floor(prompts, order, own + query)))
+
+
+def _order(examples: list[Example], names: list[str]) -> dict[str, float]:
+    """Weights under which a softmax over each query's candidates favours the right ones."""
+    answered = [e for e in examples if e.right.any() and e.case.style != "few"]
+    values = np.concatenate([example.matrix(names) for example in answered])
+    target = np.concatenate([example.right / example.right.sum() for example in answered])
+    sizes = [len(example.right) for example in answered]
+    starts = np.cumsum([0, *sizes[:-1]])
+    spread = np.sqrt((values**2).sum(axis=0) / np.maximum((values != 0).sum(axis=0), 1)) + 1e-9
+    values /= spread
+
+    def loss(weights: Numbers) -> tuple[float, Numbers]:
+        scores = values @ weights
+        log_chance = scores - np.logaddexp.reduceat(scores, starts).repeat(sizes)
+        slope = (np.exp(log_chance) - target) @ values / len(sizes)
+        cost = -target @ log_chance / len(sizes) + ORDER_PENALTY * weights @ weights
+        return cost, slope + 2 * ORDER_PENALTY * weights
+
+    # More evidence must never lower a document, whatever the sample happens to suggest.
+    bounds = [(None if name == "asks" else 0, None) for name in names]
+    found = minimize(loss, np.zeros(len(names)), jac=True, bounds=bounds)
+    return dict(zip(names, found.x / spread, strict=True))
+
+
+def _log_odds(examples: list[Example], order: dict[str, float], query: list[str]) -> dict[str, float]:
+    """The same order, scaled and shifted so that scores compare across stages and queries."""
+    shifts = [*query, "dated"]
+    values = np.concatenate([np.c_[weigh(e.signals, order), e.matrix(shifts)] for e in examples])
+    model = LogisticRegression(max_iter=500).fit(values, np.concatenate([e.right for e in examples]))
+    scale, *by_shift = model.coef_[0]
+    scaled = {name: weight * scale for name, weight in order.items()}
+    return scaled | dict(zip(shifts, by_shift, strict=True)) | {"bias": model.intercept_[0]}
+
+
+def _floor(examples: list[Example], order: dict[str, float], names: list[str]) -> dict[str, float]:
+    """A logistic model of the served documents, cut where hit and quiet sum highest."""
+    tops = [np.argsort(-weigh(example.signals, order))[:SERVED] for example in examples]
+    # A runner-up beside a right answer is often partly right, so it is no example of a mistake.
+    taught = [
+        top[e.right[top]] if e.case.relevant else top for e, top in zip(examples, tops, strict=True)
+    ]
+    values = np.concatenate([e.matrix(names)[t] for e, t in zip(examples, taught, strict=True)])
+    right = np.concatenate([e.right[t] for e, t in zip(examples, taught, strict=True)])
+    spread = values.std(axis=0) + 1e-9
+    model = LogisticRegression(C=1 / FLOOR_PENALTY, max_iter=500).fit(values / spread, right)
+    floor = dict(zip(names, model.coef_[0] / spread, strict=True))
+    peaks = np.array(
+        [weigh(e.signals, floor)[t].max(initial=-99) for e, t in zip(examples, taught, strict=True)]
+    )
+    wanted = np.array([bool(example.case.relevant) for example in examples])
+    cut = np.quantile(peaks[~wanted], QUIET)
+    return floor | {"bias": -cut}
+
+QUIET = 0.87
+
+
+def _rounded(weights: dict[str, float]) -> dict[str, float]:
+    return {name: round(float(weight), 3) for name, weight in weights.items() if abs(weight) > 1e-3}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("conversations", nargs="+", type=Path)
+    given = [case for path in parser.parse_args().conversations for case in cases.conversation(path)]
+    given += [case for name in cases.PROJECTS for case in cases.project(name)]
+    WEIGHTS_FILE.write_text(json.dumps(msgspec.to_builtins(fit(given)), indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()
