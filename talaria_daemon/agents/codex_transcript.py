@@ -46,7 +46,6 @@ class _Payload(msgspec.Struct, frozen=True):
     git: _Git | None = None
     source: str | dict[str, object] | None = None
     thread_source: str | None = None
-    history_mode: str = "legacy"
     item: _Item = _Item()
     message: str = ""
     name: str | None = None
@@ -82,6 +81,7 @@ class _Call(NamedTuple):
     command: str
     # The call's line and, once it is running in the background, the line that says so.
     offsets: tuple[int, ...]
+    in_script: bool = False
 
 
 _decode_line = msgspec.json.Decoder(_Line).decode
@@ -95,7 +95,6 @@ class CodexParser(Parser):
         super().__init__(session, now)
         self._header_offset: int | None = None
         self._by_person = True
-        self._legacy = True
         self._calls: dict[str, _Call] = {}
         self._running: dict[str, _Call] = {}
         # A command can be recorded both as an item and as a call's output, in either order.
@@ -128,7 +127,6 @@ class CodexParser(Parser):
 
     def _header(self, header: _Payload, offset: int) -> None:
         self._header_offset = offset
-        self._legacy = header.history_mode == "legacy"
         # A person's client is a plain name, or {"custom": name}; other objects are Codex's own.
         internal = isinstance(header.source, dict) and "custom" not in header.source
         self._by_person = not internal and header.thread_source in (None, "user")
@@ -148,6 +146,8 @@ class CodexParser(Parser):
         elif item.type == "AgentMessage":
             self.add_reply(_text(item.content))
         elif item.type == "CommandExecution":
+            # With items to go by, what a script prints would only repeat them.
+            self._calls = {key: call for key, call in self._calls.items() if not call.in_script}
             exit_code = None if item.status == "declined" else item.exit_code
             output = _text(_decode_output(item.aggregated_output)) if exit_code else ""
             self._finish(_Call(item.id, _command_line(item.command), ()), exit_code, output)
@@ -161,12 +161,12 @@ class CodexParser(Parser):
             process = str(_decode_arguments(payload.arguments).session_id)
             if started := self._running.get(process):
                 call = started._replace(offsets=(*started.offsets, offset))
-        elif payload.name == "exec" and self._legacy:
-            # Legacy mode keeps only the script and what it printed, so only a script with one
-            # literal command can be matched to an exit code.
+        elif payload.name == "exec":
+            # A session recorded in legacy mode, even if migrated since, has only the script and
+            # what it printed. One with a single literal command can be matched to an exit code.
             commands = _SCRIPT_COMMAND.findall(payload.input)
             if len(commands) == 1:
-                call = _Call(payload.call_id, msgspec.json.decode(commands[0]), (offset,))
+                call = _Call(payload.call_id, msgspec.json.decode(commands[0]), (offset,), True)
         if call:
             remember(self._calls, payload.call_id, call)
 

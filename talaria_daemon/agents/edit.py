@@ -30,9 +30,10 @@ class Edit(msgspec.Struct, frozen=True):
 
     def diff(self) -> str:
         """A unified diff without context, in which values that stay the same are hidden."""
-        old, new = ((data or b"").decode("utf-8-sig").splitlines() for data in self._sides())
-        names = (os.devnull if data is None else str(self.path) for data in self._sides())
-        lines = list(difflib.unified_diff(old, new, *names, n=0, lineterm=""))
+        sides = (self.before, self.after)
+        old, new = ((data or b"").decode("utf-8-sig").splitlines() for data in sides)
+        old_name, new_name = (os.devnull if data is None else str(self.path) for data in sides)
+        lines = difflib.unified_diff(old, new, old_name, new_name, n=0, lineterm="")
         hunks = re.split(r"(?m)^(?=@@ )", "".join(f"{line}\n" for line in lines))
         return hunks[0] + "".join(map(_hide_neighbours, hunks[1:]))
 
@@ -49,9 +50,6 @@ class Edit(msgspec.Struct, frozen=True):
             raise Unavailable(
                 f"Cannot write {self.path}: {error.strerror}. Fix that, or make the edit yourself."
             ) from None
-
-    def _sides(self) -> tuple[bytes | None, bytes | None]:
-        return self.before, self.after
 
 
 class SettingsFile:

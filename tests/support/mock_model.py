@@ -32,6 +32,8 @@ class Tool:
     name: str
     arguments: dict = field(default_factory=dict)
     server: str | None = "talaria"
+    # For those of Codex's own tools that are in a group.
+    namespace: str | None = None
 
 
 @dataclass(frozen=True)
@@ -125,8 +127,8 @@ def _responses(step, request):
     else:
         item = {"type": "function_call", "call_id": _new_id("call")}
         item |= {"name": step.name, "arguments": json.dumps(step.arguments)}
-        if step.server:
-            item["namespace"] = f"mcp__{step.server}"
+        if step.namespace or step.server:
+            item["namespace"] = step.namespace or f"mcp__{step.server}"
     tokens = step.input_tokens if isinstance(step, Say) else 10
     usage = {"input_tokens": tokens, "output_tokens": 1, "total_tokens": tokens + 1}
     response = {"id": _new_id("resp")}
