@@ -17,9 +17,10 @@ from numpy.typing import NDArray
 from shomei_engine.retrieval import postings, terms
 from shomei_engine.retrieval.dates import TELLS_WHEN
 from shomei_engine.retrieval.model import Embedder, Floats, Reading, unit
+from shomei_engine.retrieval.topics import topics_of
 from shomei_engine.retrieval.words import SILENT
 
-FORMAT = 1
+FORMAT = 2
 """Raised whenever stored bytes change their meaning."""
 
 HEADER = struct.Struct("<IHH")
@@ -99,13 +100,14 @@ def word_similarities(details: Sequence[bytes], words: Floats) -> Floats:
 
 def _encode(text: str, embedder: Embedder | None) -> Features:
     found = list(terms.split(text))
-    counts = Counter(terms.hashes([word for word, _ in found]))
+    hashed = terms.hashes([word for word, _ in found])
+    counts = Counter(hashed + topics_of(hashed))
     heading = _HEADING.match(text)
     in_heading = terms.hashes([word for word, _ in terms.split(heading[0])]) if heading else []
     length = sum(form is terms.Form.WORD for _, form in found)
     traits = ASKS * text.rstrip().endswith("?") | TELLS_TIME * bool(TELLS_WHEN.search(text))
     summary = HEADER.pack(len(counts), min(length, 0xFFFF), traits)
-    summary += postings.pack(counts, set(in_heading))
+    summary += postings.pack(counts, {*in_heading, *topics_of(in_heading)})
     if embedder is None:
         return Features(summary, b"")
     readings = [embedder.read(passage) for passage in _passages(text)]

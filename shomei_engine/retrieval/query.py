@@ -10,6 +10,7 @@ from shomei_engine.retrieval.features import content_words, quantise
 from shomei_engine.retrieval.model import Embedder, Floats, unit
 from shomei_engine.retrieval.postings import Ints
 from shomei_engine.retrieval.terms import Form
+from shomei_engine.retrieval.topics import topics_of
 from shomei_engine.retrieval.words import ASSENT, COURTESY, EVERYDAY
 
 # Enough for a passage of prose. Logs and code split into more tokens, and are cut short.
@@ -41,6 +42,7 @@ _POINTING_BACK = frozenset(
 class Meaning(msgspec.Struct, frozen=True):
     """What the model made of a passage."""
 
+    model_id: str
     vector: NDArray[np.int8]
     words: Floats
     """A unit vector for each content word."""
@@ -57,6 +59,7 @@ class Probe(msgspec.Struct, frozen=True):
     weights: Floats
     names: NDArray[np.bool_]
     """Which terms are whole identifiers or paths."""
+    topics: Ints
     meaning: Meaning | None
     understood: bool
     """Whether the meaning can be trusted. To an English model, all Chinese looks alike."""
@@ -111,6 +114,7 @@ def _probe(text: str, embedder: Embedder | None) -> Probe:
         terms=np.array(list(forms), np.int64),
         weights=np.where(weak, 1 if keyword else _EVERYDAY_WEIGHT, 1).astype(np.float32),
         names=np.array([form is Form.NAME for form in forms.values()], np.bool_),
+        topics=np.array(sorted(set(topics_of(forms))), np.int64),
         meaning=_meaning(text, embedder) if embedder else None,
         understood=embedder is not None and embedder.understands(text),
         has_subject=bool(found) and (keyword or not chatting),
@@ -125,6 +129,7 @@ def _meaning(text: str, embedder: Embedder) -> Meaning:
     if not words:
         words, vectors = [""], reading.vector[None]
     return Meaning(
+        embedder.model_id,
         quantise(reading.vector),
         unit(vectors),
         np.array(terms.hashes(words), np.int64),

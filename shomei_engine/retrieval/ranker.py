@@ -7,12 +7,15 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from shomei_engine.retrieval.model import unit
 from shomei_engine.retrieval.postings import Ints
-from shomei_engine.retrieval.query import Probe
+from shomei_engine.retrieval.query import Meaning, Probe
 from shomei_engine.retrieval.signals import Candidates, Numbers, Signals
 
 Details = Callable[[Sequence[int]], Sequence[bytes]]
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+# From this cosine up two texts say much the same, whether or not they sound like project work.
+_PARAPHRASE = 0.6
 
 
 class Stage(msgspec.Struct, frozen=True):
@@ -24,12 +27,27 @@ class Stage(msgspec.Struct, frozen=True):
     """A document is relevant when this is positive."""
 
 
+class Intent(msgspec.Struct, frozen=True):
+    """A linear head that tells project work from small talk, trivia and mechanical edits."""
+
+    model_id: str
+    weights: list[float]
+    bias: float
+
+    def log_odds(self, meaning: Meaning | None) -> float:
+        """Zero, for no opinion, under any model but the one that it was fitted to."""
+        if meaning is None or meaning.model_id != self.model_id:
+            return 0.0
+        return float(unit(meaning.vector.astype(np.float32)) @ self.weights) + self.bias
+
+
 class Weights(msgspec.Struct, frozen=True):
     """A document is scored by the last stage that it has the signals for."""
 
     keywords: Stage
     vectors: Stage
     words: Stage
+    intent: Intent
 
 
 WEIGHTS = msgspec.json.decode(WEIGHTS_FILE.read_bytes(), type=Weights)
@@ -60,6 +78,7 @@ def rank(
 ) -> tuple[Numbers, NDArray[np.bool_]]:
     """Each candidate's log odds, and whether it clears the floor."""
     signals, embedded = candidates.signals, candidates.embedded
+    signals["intent"] = signals["bias"] * weights.intent.log_odds(probe.meaning)
     order, floor = _score(signals, weights.vectors)
     if not embedded.all():
         by_keywords = _score(signals, weights.keywords)
@@ -68,7 +87,8 @@ def rank(
     top, closer = rerankable(candidates, probe, order, details, depth)
     if len(top):
         order[top], floor[top] = _score(closer, weights.words)
-    return order, ((floor > 0) | candidates.exact) & probe.has_subject
+    certain = candidates.exact | (embedded & (signals["cosine"] >= _PARAPHRASE))
+    return order, ((floor > 0) | certain) & probe.has_subject
 
 
 def _score(signals: Signals, stage: Stage) -> tuple[Numbers, Numbers]:

@@ -34,15 +34,19 @@ class Candidates:
         self._probe = probe
         found = view.find(probe.terms)
         holders = np.bincount(found.term, minlength=len(probe.terms))
-        total = view.size + _UNSEEN_DOCUMENTS
-        self._rarity = np.log(total / np.maximum(holders, 1)) / np.log(total)
+        self._rarity = _rarity(holders, view.size)
         worth = self._rarity * probe.weights
         counts = found.counts()
         stretch = _K1 * (1 - _B) + view.lengths[found.row] * (_K1 * _B / view.mean_length)
         parts = worth[found.term] * counts * (_K1 + 1) / (counts + stretch)
         bm25 = np.bincount(found.row, parts, view.size)
 
-        seeds = [best(bm25, count)]
+        about = view.find(probe.topics)
+        topic_rarity = _rarity(np.bincount(about.term, minlength=len(probe.topics)), view.size)
+        stress = (about.counts() + about.in_heading()) / 4
+        topic = np.bincount(about.row, topic_rarity[about.term] * np.sqrt(stress), view.size)
+
+        seeds = [best(bm25 + topic / 2, count)]
         if probe.meaning:
             seeds.append(view.closest(probe.meaning.vector, count))
         self.places: Ints = conversation.widen(view, probe, np.concatenate(seeds), bm25)
@@ -71,6 +75,8 @@ class Candidates:
             "bm25_lead": bm25 / (bm25.max(initial=0) + 0.5),
             "coverage": shares.sum(axis=0) / whole,
             "rarest_term": shares.max(axis=0, initial=0),
+            "topic": np.log1p(topic[self.places]),
+            "topic_share": topic[self.places] / (topic_rarity.sum() + 0.5),
             "name": (shares * probe.names[:, None]).max(axis=0, initial=0),
             "heading": worth @ headed / whole,
             "length": np.log1p(view.lengths[self.places] * ones) - np.log1p(view.mean_length),
@@ -102,6 +108,13 @@ class Candidates:
             "best_word": strongest[:, 0],
             "best_words": strongest[:, :3].mean(axis=1),
         }
+
+
+def _rarity(holders: Ints, size: int) -> Numbers:
+    """Inverse document frequency, as a share of the highest possible."""
+    total = size + _UNSEEN_DOCUMENTS
+    rarity: Numbers = np.log(total / np.maximum(holders, 1)) / np.log(total)
+    return rarity
 
 
 def _crowd(values: Numbers, low: float, high: float) -> float:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from shomei_engine.retrieval.features import Features, encode
 from shomei_engine.retrieval.model import Embedder, fetch_model
@@ -39,6 +40,10 @@ def embedder() -> Embedder:
     return Embedder(fetch_model())
 
 
+def read(name: str) -> dict[str, Any]:
+    return tomllib.loads((HERE / f"{name}.toml").read_text())
+
+
 def conversation(path: Path) -> Iterator[Case]:
     """A file of `turns` (id, text, occurred_at) and `questions` (question, evidence)."""
     data = json.loads(path.read_text())
@@ -55,12 +60,14 @@ def conversation(path: Path) -> Iterator[Case]:
 
 
 def project(name: str) -> Iterator[Case]:
-    """Each prompt against the project alone, among unrelated memories, and against a few."""
-    data = tomllib.loads((HERE / "projects" / f"{name}.toml").read_text())
-    small_talk = tomllib.loads((HERE / "small_talk.toml").read_text())["quiet"]
+    """Each prompt against the project alone, with another, in a crowd, and against a few of it."""
+    data = read(f"projects/{name}")
+    neighbour = read(f"projects/{PROJECTS[PROJECTS.index(name) - 1]}")["memories"]
+    small_talk = read("small_talk")["quiet"]
     chance = random.Random(name)
     keys = {slug: key for key, slug in enumerate(data["memories"])}
-    features = encode(list(data["memories"].values()), embedder()) + _unrelated()
+    texts = [*data["memories"].values(), *neighbour.values()]
+    features = encode(texts, embedder()) + _unrelated()
 
     def table(members: list[int] | range) -> Table:
         made = Table()
@@ -71,12 +78,14 @@ def project(name: str) -> Iterator[Case]:
         relevant = frozenset(keys[slug] for slug in slugs)
         return Case(name, style, features, within, query, relevant)
 
-    alone, crowded = table(range(len(keys))), table(range(len(features)))
+    alone, doubled = table(range(len(keys))), table(range(len(texts)))
+    crowded = table([*range(len(keys)), *range(len(texts), len(features))])
     prompts = [(text, slugs.split("+")) for slugs, all_ in data["prompts"].items() for text in all_]
     quiet = data["quiet"] + small_talk[PROJECTS.index(name) :: len(PROJECTS)]
     for text, slugs in prompts + [(text, []) for text in quiet]:
         query = parse_query(text, embedder())
         yield case("alone", alone, query, slugs)
+        yield case("doubled", doubled, query, slugs)
         yield case("crowded", crowded, query, slugs)
         few = {*chance.sample(range(len(keys)), chance.choice(_FEW) - bool(slugs))}
         yield case("few", table([*few, *(keys[slug] for slug in slugs)]), query, slugs)

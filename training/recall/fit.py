@@ -9,22 +9,25 @@ from pathlib import Path
 import msgspec
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from shomei_engine.retrieval.index import PROMPT_DEPTH, SEARCH_DEPTH, seeds_for
 from shomei_engine.retrieval.query import Probe
-from shomei_engine.retrieval.ranker import WEIGHTS_FILE, Stage, Weights, rerankable, weigh
+from shomei_engine.retrieval.ranker import WEIGHTS_FILE, Intent, Stage, Weights, rerankable, weigh
 from shomei_engine.retrieval.signals import Candidates, Numbers, Signals
 from training.recall import cases
 from training.recall.cases import Case
 
 # Signals of one document, and signals that are the same for all of a query's documents.
-KEYWORDS = ["bm25", "bm25_lead", "coverage", "rarest_term", "name", "heading"]
+KEYWORDS = ["bm25", "bm25_lead", "coverage", "rarest_term", "name", "heading", "topic", "topic_share"]
 VECTORS = [*KEYWORDS, "cosine"]
 WORDS = [*VECTORS, "words", "words_close", "best_word", "best_words"]
 KEYWORD_QUERY = ["query_length", "query_known", "bm25_crowd"]
 VECTOR_QUERY = [*KEYWORD_QUERY, "cosine_best", "cosine_crowd"]
 WORD_QUERY = [*VECTOR_QUERY, "words_best"]
+# One document's good match must not carry its neighbours over the floor.
+AGAINST = {*WORD_QUERY} - {"query_known"}
 KEYWORD_TURNS = [
     *(f"keywords_{side}" for side in ("before_2", "before", "after", "after_2")),
     *("answers_keywords", "nearby_coverage", "sitting_coverage", "sitting_keywords"),
@@ -38,6 +41,10 @@ TURNS = [
 
 ORDER_PENALTY = 2e-3
 FLOOR_PENALTY = 20.0
+# A runner-up beside a right answer is often partly right, so it is only a small mistake.
+RUNNER_UP = 0.15
+QUIET = 0.9
+"""The share of prompts with nothing relevant that the floor is set to leave alone."""
 SERVED = 3
 """The floor is fitted on as many documents as a prompt can be given."""
 
@@ -63,11 +70,17 @@ def without_model(probe: Probe) -> Probe:
 
 def fit(given: Sequence[Case]) -> Weights:
     asked = [c for c in given if len(c.query.probes) == 1 and c.query.probes[0].has_subject]
+    projects = {case.source for case in asked if case.style != "conversation"}
+    # The floor must learn how far to trust the intent head on prompts that the head has not seen.
+    unseen = {name: _intent(projects - {name}) for name in projects}
     by_keywords, by_vectors, pools = [], [], []
     for case in asked:
         probe, seeds = case.query.probes[0], seeds_for(depth_of(case))
         plain = Candidates(case.table.view(), without_model(probe), seeds)
         pools.append(pool := Candidates(case.table.view(), probe, seeds))
+        if case.source in unseen:
+            intent = unseen[case.source].log_odds(probe.meaning)
+            pool.signals["intent"] = pool.signals["bias"] * intent
         by_keywords.append(Example(case, plain.signals, np.isin(plain.keys, [*case.relevant])))
         by_vectors.append(Example(case, pool.signals, np.isin(pool.keys, [*case.relevant])))
     vectors = _stage(by_vectors, VECTORS, TURNS, VECTOR_QUERY)
@@ -80,6 +93,7 @@ def fit(given: Sequence[Case]) -> Weights:
         _stage(by_keywords, KEYWORDS, KEYWORD_TURNS, KEYWORD_QUERY),
         vectors,
         _stage(by_words, WORDS, TURNS, WORD_QUERY),
+        _intent(projects),
     )
 
 
@@ -87,7 +101,7 @@ def _stage(examples: list[Example], own: list[str], turns: list[str], query: lis
     examples = [example for example in examples if len(example.right)]
     order = _log_odds(examples, _order(examples, own + turns), query)
     prompts = [example for example in examples if example.case.style != "conversation"]
-    return Stage(_rounded(order), _rounded(_floor(prompts, order, own + query)))
+    return Stage(_rounded(order), _rounded(_floor(prompts, order, [*own, *query, "intent"])))
 
 
 def _order(examples: list[Example], names: list[str]) -> dict[str, float]:
@@ -124,25 +138,44 @@ def _log_odds(examples: list[Example], order: dict[str, float], query: list[str]
 
 
 def _floor(examples: list[Example], order: dict[str, float], names: list[str]) -> dict[str, float]:
-    """A logistic model of the served documents, cut where hit and quiet sum highest."""
+    """A logistic model of the documents that would be served, cut to keep prompts quiet."""
     tops = [np.argsort(-weigh(example.signals, order))[:SERVED] for example in examples]
-    # A runner-up beside a right answer is often partly right, so it is no example of a mistake.
-    taught = [
-        top[e.right[top]] if e.case.relevant else top for e, top in zip(examples, tops, strict=True)
-    ]
-    values = np.concatenate([e.matrix(names)[t] for e, t in zip(examples, taught, strict=True)])
-    right = np.concatenate([e.right[t] for e, t in zip(examples, taught, strict=True)])
+    pairs = list(zip(examples, tops, strict=True))
+    values = np.concatenate([example.matrix(names)[top] for example, top in pairs])
+    right = np.concatenate([example.right[top] for example, top in pairs])
+    asked = np.concatenate([[bool(example.case.relevant)] * len(top) for example, top in pairs])
+    importance = np.where(asked & ~right, RUNNER_UP, 1.0)
     spread = values.std(axis=0) + 1e-9
-    model = LogisticRegression(C=1 / FLOOR_PENALTY, max_iter=500).fit(values / spread, right)
-    floor = dict(zip(names, model.coef_[0] / spread, strict=True))
-    peaks = np.array(
-        [weigh(e.signals, floor)[t].max(initial=-99) for e, t in zip(examples, taught, strict=True)]
-    )
-    wanted = np.array([bool(example.case.relevant) for example in examples])
-    cut = np.quantile(peaks[~wanted], QUIET)
-    return floor | {"bias": -cut}
+    values = (values - values.mean(axis=0)) / spread
 
-QUIET = 0.87
+    def loss(weights: Numbers) -> tuple[float, Numbers]:
+        scores = values @ weights[1:] + weights[0]
+        cost = importance @ (np.logaddexp(0, scores) - right * scores)
+        errors = importance * (expit(scores) - right)
+        slope = np.r_[errors.sum(), errors @ values + 2 * FLOOR_PENALTY * weights[1:]]
+        return cost + FLOOR_PENALTY * weights[1:] @ weights[1:], slope
+
+    bounds = [(None, 0) if name in AGAINST else (0, None) for name in names]
+    found = minimize(loss, np.zeros(len(names) + 1), jac=True, bounds=[(None, None), *bounds])
+    floor = dict(zip(names, found.x[1:] / spread, strict=True))
+    peaks = [
+        weigh(example.signals, floor)[top].max()
+        for example, top in pairs
+        if example.case.style == "doubled" and not example.case.relevant
+    ]
+    return floor | {"bias": -float(np.quantile(peaks, QUIET))}
+
+
+def _intent(projects: set[str]) -> Intent:
+    data = [cases.read(f"projects/{name}") for name in sorted(projects)]
+    intents = cases.read("intents")
+    work = [text for one in data for texts in one["prompts"].values() for text in texts]
+    work += intents["needs_history"]
+    other = [text for one in data for text in one["quiet"]] + intents["self_contained"]
+    model = LogisticRegression(C=2, class_weight="balanced")
+    model.fit(cases.embedder().embed(work + other), [True] * len(work) + [False] * len(other))
+    weights = [round(float(weight), 3) for weight in model.coef_[0]]
+    return Intent(cases.embedder().model_id, weights, round(float(model.intercept_[0]), 3))
 
 
 def _rounded(weights: dict[str, float]) -> dict[str, float]:
