@@ -1,4 +1,8 @@
-"""What a transcript yields, in the same form for every agent. Times are Unix seconds."""
+"""What a transcript yields, in the same form for every agent. Times are Unix seconds.
+
+An event can come twice: a forked Claude Code session copies its parent's history, and a rewritten
+file is read from its start. The copy has the same `at` and text, by which to recognise it.
+"""
 
 import msgspec
 

@@ -180,13 +180,22 @@ def test_a_legacy_session_is_read_back_before_and_after_migration(box, model):
     run = box.run_command(argv, [Shell(FAILING)])
     assert run.returncode == 0, run.stderr
     expected = [(UserMessage, "First."), (FAILING, 3, "no database"), (Reply, "Done.")]
-    assert story(CODEX)[1] == expected
+    before, told = story(CODEX)
+    assert told == expected
 
     (path,) = CODEX.transcripts()
     assert '"history_mode":"legacy"' in path.read_text()
     box.run_command(["codex", "migrate-rollouts", "--apply"])
     assert '"history_mode":"paginated"' in path.read_text()
-    assert story(CODEX)[1] == expected
+    assert story(CODEX)[0] == before
+
+
+def test_a_fork_repeats_its_parents_events_exactly(box):
+    box.run("claude", "First.")
+    parent = story(CLAUDE)[0]
+    box.run("claude", "Second.", args=["--fork-session"], resume=True)
+    both = story(CLAUDE)[0]
+    assert [both.count(event) for event in parent] == [2, 2]
 
 
 def test_words_typed_outside_a_prompt_are_read_and_a_subagents_are_not(box):
