@@ -11,99 +11,114 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from numpy.typing import ArrayLike
 
-from shomei_engine.retrieval.model import Embedder
-from talaria_daemon.curator.relations_features import (
-    Features,
-    Meanings,
-    contested,
-    flipped,
-    is_value,
-    meaning_features,
-    reordered,
-    wording_features,
-)
+from shomei_engine.retrieval.model import Embedder, Floats
+from talaria_daemon.curator.relations_features import Features, contested, wording_features
+from talaria_daemon.curator.relations_guards import adds_nothing, answers_all, conflicts
+from talaria_daemon.curator.relations_meaning import Meanings, meaning_features, read_side
 from talaria_daemon.curator.relations_text import Statement, read_statement
 
 WEIGHTS = Path(__file__).with_name("relations_weights.json")
-MAX_TERMS = 40
-UNRELATED_COSINE = 0.2
-SAME_CHANCE = 0.9
-INDEPENDENT_RISK = 0.03
-UNSURE_CHANCE = 0.35
+
+# A longer text holds several facts, and the model reads only its start, so it is never dropped or
+# retired on the model's word. This also bounds the work, which is one model run for each term.
+_MAX_TERMS = 32
+_MAX_CHARACTERS = 500
+# Long texts, or any without a model, are flagged when they share this much of their terms.
+_CLOSE_WORDING = 0.5
+# Under this cosine two texts have nothing to do with each other, unless they name rival tools.
+_UNRELATED = 0.2
+# The three thresholds were chosen on cross-validated training pairs. The first two are strict
+# because a wrong verdict there loses a fact; the third only trades stale facts for review.
+_SAME_CHANCE = 0.85
+_INDEPENDENT_RISK = 0.04
+_INDEPENDENT_CHANCE = 0.75
 
 
 class Relation(Enum):
     SAME = "same"
+    """The new statement says nothing new."""
     REPLACES = "replaces"
+    """The new statement overrules the old one, or says all of it and more."""
     UNSURE = "unsure"
+    """They may conflict."""
     INDEPENDENT = "independent"
+    """Both hold."""
 
 
-class Network(msgspec.Struct, frozen=True):
-    """One hidden layer over the named features. Its outputs are in the order of `Chances`."""
+class Layer(msgspec.Struct, frozen=True):
+    weights: list[list[float]]
+    bias: list[float]
 
+    def apply(self, given: ArrayLike) -> Floats:
+        scores = np.asarray(given) @ np.array(self.weights) + self.bias
+        return np.asarray(scores, np.float32)
+
+
+class Weights(msgspec.Struct, frozen=True):
+    """Written by `training/relations/fit.py`."""
+
+    roles: Layer
     features: list[str]
-    hidden: list[list[float]]
-    hidden_bias: list[float]
-    output: list[list[float]]
-    output_bias: list[float]
-
-
-class Chances(msgspec.Struct, frozen=True):
-    restates: float
-    replaces: float
-    independent: float
+    hidden: Layer
+    output: Layer
+    """The scores of "restates", "replaces" and "independent"."""
 
 
 def relate(new: str, olds: Sequence[str], embedder: Embedder | None) -> list[Relation]:
     """How `new` stands to each of `olds`. Without an embedder, only plain cases are decided."""
     meanings = Meanings(embedder) if embedder else None
-    statement = read_statement(new)
-    return [_relate(old, new, statement, meanings) for old in olds]
+    return [judge(old, new, meanings, _shipped_weights()) for old in olds]
 
 
-def weigh(network: Network, features: Features) -> Chances:
-    given = np.array([features[name] for name in network.features])
-    hidden = np.maximum(given @ np.array(network.hidden) + network.hidden_bias, 0)
-    scores = hidden @ np.array(network.output) + network.output_bias
-    odds = np.exp(scores - scores.max())
-    return Chances(*(odds / odds.sum()).tolist())
-
-
-def decide(old: Statement, new: Statement, chances: Chances) -> Relation:
-    if chances.restates >= SAME_CHANCE and _adds_nothing(old, new):
+def judge(old_text: str, new_text: str, meanings: Meanings | None, weights: Weights) -> Relation:
+    """The verdict on one pair."""
+    if old_text.strip().removesuffix(".").split() == new_text.strip().removesuffix(".").split():
         return Relation.SAME
-    if chances.independent <= INDEPENDENT_RISK and _answers_all(old, new):
-        return Relation.REPLACES
-    return Relation.UNSURE if 1 - chances.independent >= UNSURE_CHANCE else Relation.INDEPENDENT
-
-
-def _relate(old_text: str, new_text: str, new: Statement, meanings: Meanings | None) -> Relation:
-    if old_text.split() == new_text.split():
-        return Relation.SAME
-    old = read_statement(old_text)
+    old, new = read_statement(old_text), read_statement(new_text)
     if not old.terms or not new.terms:
         return Relation.INDEPENDENT
-    if meanings is None or max(len(old.terms), len(new.terms)) > MAX_TERMS:
-        overlap = len(old.keys & new.keys) / len(old.keys | new.keys)
-        return Relation.UNSURE if overlap >= 0.5 else Relation.INDEPENDENT
-    features = wording_features(old, new) | meaning_features(old_text, new_text, old, new, meanings)
-    return decide(old, new, weigh(_network(), features))
+    if meanings is None or _is_long(old_text, old) or _is_long(new_text, new):
+        return _by_wording(old, new)
+    if meanings.cosine(old_text, new_text) < _UNRELATED and not contested(old, new, "rivals"):
+        return Relation.INDEPENDENT
+    features = describe(old_text, new_text, meanings, weights.roles)
+    hidden = weights.hidden.apply([features[name] for name in weights.features])
+    restates, _, independent = _chances(weights.output.apply(np.maximum(hidden, 0)))
+    if restates >= _SAME_CHANCE and adds_nothing(old, new):
+        return Relation.SAME
+    certain = independent <= _INDEPENDENT_RISK and (restates >= 0.5 or conflicts(old, new))
+    if certain and answers_all(old, new):
+        return Relation.REPLACES
+    return Relation.INDEPENDENT if independent >= _INDEPENDENT_CHANCE else Relation.UNSURE
 
 
-def _adds_nothing(old: Statement, new: Statement) -> bool:
-    return not (
-        any(is_value(t) and not t.rejected for t in new.beyond(old))
-        or flipped(old, new)
-        or reordered(old, new)
-    )
+def describe(old_text: str, new_text: str, meanings: Meanings, roles: Layer) -> Features:
+    """Everything that the network is told about one pair."""
+    old, new = (read_side(text, meanings) for text in (old_text, new_text))
+    shares = _chances(roles.apply(old.traits)), _chances(roles.apply(new.traits))
+    wording = wording_features(old.statement, new.statement)
+    return wording | meaning_features((old, new), shares, meanings)
 
 
-def _answers_all(old: Statement, new: Statement) -> bool:
-    return not contested(old, new, "scopes") and "additions" not in new.cues
+def _by_wording(old: Statement, new: Statement) -> Relation:
+    shared = old.keys & new.keys
+    if len(shared) >= _CLOSE_WORDING * len(old.keys | new.keys):
+        return Relation.UNSURE
+    return Relation.INDEPENDENT
+
+
+def _is_long(text: str, statement: Statement) -> bool:
+    return len(text) > _MAX_CHARACTERS or len(statement.terms) > _MAX_TERMS
+
+
+def _chances(scores: Floats) -> Floats:
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    chances: Floats = odds / odds.sum(axis=-1, keepdims=True)
+    return chances
 
 
 @cache
-def _network() -> Network:
-    return msgspec.json.decode(WEIGHTS.read_bytes(), type=Network)
+def _shipped_weights() -> Weights:
+    return msgspec.json.decode(WEIGHTS.read_bytes(), type=Weights)

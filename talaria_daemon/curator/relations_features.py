@@ -1,38 +1,11 @@
-"""Describes, as named numbers, how a new statement differs from an old one."""
+"""Describes, as named numbers, how two statements differ in wording."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from difflib import SequenceMatcher
-from itertools import combinations
 
-import numpy as np
-
-from shomei_engine.retrieval.model import Embedder, Floats, Reading, unit
 from talaria_daemon.curator.relations_text import Statement, Term
 
 Features = dict[str, float]
-
-
-class Meanings:
-    """The model's readings, kept for one comparison so that no text outlives it."""
-
-    def __init__(self, embedder: Embedder) -> None:
-        self._embedder = embedder
-        self._readings: dict[str, Reading] = {}
-
-    def read(self, text: str) -> Reading:
-        if text not in self._readings:
-            self._readings[text] = self._embedder.read(text)
-        return self._readings[text]
-
-    def cosine(self, first: str, second: str) -> float:
-        return float(self.read(first).vector @ self.read(second).vector) if first and second else 0
-
-    def nearest(self, terms: Sequence[Term], others: Sequence[Term]) -> list[float]:
-        """For each term, how close in meaning the closest of the others is."""
-        return [
-            max((self.cosine(term.text.lower(), other.text.lower()) for other in others), default=0)
-            for term in terms
-        ]
 
 
 def contested(old: Statement, new: Statement, table: str) -> set[str]:
@@ -73,13 +46,13 @@ def wording_features(old: Statement, new: Statement) -> Features:
         "flipped_value": any(t.key in flips and is_value(t) for t in old.terms),
         "shared_value": any(t.key in shared - flips and is_value(t) for t in old.terms),
         "shared_number": any(t.key in shared and t.kind == "number" for t in old.terms),
-        "shared_scope": any(t.key in shared and _within(t, "scopes") for t in old.terms),
-        "one_negates": _negates(old) != _negates(new),
-        "both_negate": _negates(old) and _negates(new),
+        "shared_scope": any(t.key in shared and within(t, "scopes") for t in old.terms),
+        "one_negates": old.negates != new.negates,
+        "both_negate": old.negates and new.negates,
         "change_cue": "changes" in new.cues,
         "addition_cue": "additions" in new.cues,
-        "permits": ("permissions" in new.cues and _negates(old))
-        or ("permissions" in old.cues and _negates(new)),
+        "permits": ("permissions" in new.cues and old.negates)
+        or ("permissions" in old.cues and new.negates),
         "other_roles": not rivals and all(_any_within(own, "rivals") for own in (gone, added)),
         "other_subjects": all(_subject(own) for own in (gone, added)),
         "other_qualifiers": all(_qualifier(own) for own in (gone, added)),
@@ -104,73 +77,17 @@ def wording_features(old: Statement, new: Statement) -> Features:
     return features
 
 
-def meaning_features(
-    old_text: str, new_text: str, old: Statement, new: Statement, meanings: Meanings
-) -> Features:
-    """How close the wholes are, the topics without their values, and the parts that differ."""
-    gone, added = old.beyond(new), new.beyond(old)
-    topics = [[t for t in side.terms if not is_value(t)] for side in (old, new)]
-    pieces = [unit(meanings.read(text).piece_vectors) for text in (old_text, new_text)]
-    alignment: Floats = pieces[0] @ pieces[1].T
-    cosine = meanings.cosine(old_text, new_text)
-    features = {
-        "cosine": cosine,
-        "terms_cosine": meanings.cosine(_join(old.terms), _join(new.terms)),
-        "topic_cosine": meanings.cosine(*map(_join, topics)),
-        "own_cosine": meanings.cosine(_join(gone), _join(added)),
-        "own_topic_cosine": meanings.cosine(
-            *(_join(t for t in own if not is_value(t)) for own in (gone, added))
-        ),
-        "closest_swap": max(meanings.nearest(gone, added), default=0),
-    }
-    sides = (("old", gone, new, new_text, 1), ("new", added, old, old_text, 0))
-    for name, own, other, other_text, axis in sides:
-        best = np.sort(alignment.max(axis=axis))
-        plain = [t for t in own if not is_value(t)]
-        nearest = meanings.nearest(plain, other.terms) or [1]
-        subjects = meanings.nearest(_subject(own), other.terms) or [1]
-        features |= {
-            f"{name}_aligned": float(best.mean()),
-            f"{name}_least_aligned": float(best[:2].mean()),
-            f"{name}_nearest_least": min(nearest),
-            f"{name}_nearest_mean": sum(nearest) / len(nearest),
-            f"{name}_unexplained": min(sum(1 - near for near in nearest), 4),
-            f"{name}_subject_nearest": min(subjects),
-            f"{name}_own_in_other": meanings.cosine(_join(own), other_text) if own else 1,
-        }
-    return features
-
-
 def is_value(term: Term) -> bool:
     """Whether the term is the sort of thing that a later statement changes."""
-    return term.kind in ("number", "code") or _within(term, "rivals") or _within(term, "opposites")
+    return term.kind in ("number", "code") or within(term, "rivals") or within(term, "opposites")
 
 
-def reordered(old: Statement, new: Statement) -> bool:
-    """Whether two terms have traded places, as in "lint, then test" and "test, then lint"."""
-    shared = old.keys & new.keys
-    before, after = ([t.key for t in side.terms if t.key in shared] for side in (old, new))
-    places = {key: at for at, key in enumerate(after)}
-    values = [t for t in old.terms if t.key in shared]
-    return any(
-        places[first.key] > places[second.key]
-        for first, second in combinations(values, 2)
-        if first.key != second.key and before != after and _alike(first, second)
-    )
-
-
-def _alike(first: Term, second: Term) -> bool:
-    if first.rejected != second.rejected:
-        return False
-    return bool(first.groups & second.groups) or first.kind == second.kind != "word"
-
-
-def _within(term: Term, table: str) -> bool:
+def within(term: Term, table: str) -> bool:
     return any(group.startswith(table) for group in term.groups)
 
 
 def _any_within(terms: Iterable[Term], table: str) -> bool:
-    return any(_within(term, table) and not term.rejected for term in terms)
+    return any(within(term, table) and not term.rejected for term in terms)
 
 
 def _choices(statement: Statement, table: str) -> dict[str, set[str]]:
@@ -185,10 +102,6 @@ def _choices(statement: Statement, table: str) -> dict[str, set[str]]:
 def _stances(statement: Statement) -> tuple[set[str], set[str]]:
     terms = statement.terms
     return {t.key for t in terms if not t.rejected}, {t.key for t in terms if t.rejected}
-
-
-def _negates(statement: Statement) -> bool:
-    return any(term.rejected for term in statement.terms)
 
 
 def _subject(terms: Iterable[Term]) -> list[Term]:
@@ -209,7 +122,3 @@ def _modifies(statement: Statement, shared: set[str]) -> bool:
         first.key not in shared and not is_value(first) and second.key in shared
         for first, second in zip(statement.terms, statement.terms[1:], strict=False)
     )
-
-
-def _join(terms: Iterable[Term]) -> str:
-    return " ".join(term.text for term in terms)

@@ -34,6 +34,7 @@ _UNITS = {
 # No entry of the vocabulary has more words than this.
 _LONGEST_PHRASE = 3
 _BREAKS = frozenset([",", ";", "(", ")", ".", "\n", "but", "because", "so", "—", "–", "-", "--"])
+_NOT_TERMS = frozenset(["filler", "changes", "additions", "permissions"])
 
 Kind = Literal["word", "name", "number", "code"]
 
@@ -59,6 +60,12 @@ class Statement(msgspec.Struct, frozen=True):
 
     terms: tuple[Term, ...]
     cues: frozenset[str]
+    wording: tuple[str, ...]
+    """The key of every word, filler included."""
+
+    @property
+    def negates(self) -> bool:
+        return any(term.rejected for term in self.terms)
 
     @property
     def keys(self) -> set[str]:
@@ -107,11 +114,17 @@ def read_statement(text: str) -> Statement:
             rejected = True
         elif "qualifiers" in token.lists and "opposites.order" not in token.lists:
             qualifying = True
-        elif not token.lists & {"filler", "changes", "additions", "permissions"}:
+        elif _is_label(token, at) or not token.lists & _NOT_TERMS:
             groups = frozenset(name for name in token.lists if "." in name)
             place = (rejected, at < verb, qualifying, part)
             terms.append(Term(token.key, token.text, token.kind, groups, *place))
-    return Statement(tuple(terms), frozenset(cues))
+    wording = tuple(token.key for token in tokens if token.text not in _BREAKS)
+    return Statement(tuple(terms), frozenset(cues), wording)
+
+
+def _is_label(token: _Token, at: int) -> bool:
+    """The "A" of "service A" is no article."""
+    return token.text == "A" and at > 0
 
 
 def _tokens(text: str) -> Iterator[_Token]:
@@ -129,12 +142,14 @@ def _tokens(text: str) -> Iterator[_Token]:
             following = words[at + 1][0].lower() if at + 1 < len(words) else ""
             unit = _UNITS.get(following) or _UNITS.get(following.removesuffix("s"))
             size += bool(unit)
-            amount = f"{word} {unit}" if unit else word
-            yield _Token(amount, amount, kind, frozenset())
+            amount = _NUMBERS.get(word.lower(), word.replace(",", ""))
+            written = f"{word} {following}" if unit else word
+            yield _Token(f"{amount} {unit}" if unit else amount, written, kind, frozenset())
         elif phrase:
             size = len(phrase)
             key, lists = vocabulary[phrase]
-            yield _Token(key, " ".join(word for word, _ in words[at : at + size]), "word", lists)
+            written = " ".join(word for word, _ in words[at : at + size])
+            yield _Token(key, written, "word", lists)
         else:
             yield _Token(word if kind == "code" else stems[at], word, kind, frozenset())
         at += size
@@ -147,17 +162,17 @@ def _words(text: str) -> Iterator[tuple[str, Kind]]:
         if chunk in _BREAKS:
             yield chunk, "word"
         elif amount := _AMOUNT.fullmatch(word.lower()):
-            yield amount[1].replace(",", ""), "number"
+            yield amount[1], "number"
             if amount[2]:
                 yield amount[2], "word"
         elif _CODE.search(word) and _stems(word.split("_")) not in _vocabulary():
             yield word, "code"
         else:
             for piece in filter(None, re.split("[-_]", word)):
-                if number := _NUMBERS.get(piece.lower()):
-                    yield number, "number"
+                if piece.lower() in _NUMBERS:
+                    yield piece, "number"
                 else:
-                    yield piece, "name" if piece[0].isupper() and not opening else "word"
+                    yield piece, "name" if piece[opening:] != piece[opening:].lower() else "word"
         opening = chunk[-1] in ".:!?\n"
         if opening and chunk not in _BREAKS:
             yield ".", "word"

@@ -1,4 +1,4 @@
-"""Fits the network that relates two memories, and reports cross-validated figures.
+"""Fits the weights that relate two memories, and reports cross-validated figures.
 
 Run `python training/relations/fit.py`; add `--errors` to list the pairs that it gets wrong.
 """
@@ -8,70 +8,114 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import permutations, product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
-from shomei_engine.retrieval.model import Embedder, fetch_model
-from talaria_daemon.curator.relations import WEIGHTS, Network, Relation, decide, weigh
-from talaria_daemon.curator.relations_features import (
-    Features,
-    Meanings,
-    meaning_features,
-    wording_features,
-)
-from talaria_daemon.curator.relations_text import read_statement
+from shomei_engine.retrieval.model import Embedder, Floats, fetch_model
+from talaria_daemon.curator.relations import WEIGHTS, Layer, Relation, Weights, describe, judge
+from talaria_daemon.curator.relations_features import Features, is_value
+from talaria_daemon.curator.relations_meaning import Meanings, read_side
+from talaria_daemon.curator.relations_text import Term, read_statement
 
-LABELS = ("=", ">", "|")
 FOLDS = 5
-MEMBERS = 4
+# Several small networks disagree where the data is thin, which keeps their mean from being sure.
+MEMBERS = 5
 HIDDEN = 16
-PENALTY = 1.0
+RESTATES, REPLACES, INDEPENDENT = range(3)
+TOPIC, VALUE, PHRASING = range(3)
+MARKS = {
+    "=": ("restates", {Relation.SAME}),
+    ">": ("replaces", {Relation.REPLACES}),
+    "|": ("independent", {Relation.INDEPENDENT}),
+    "+": ("adds a fact", set(Relation) - {Relation.SAME}),
+    "~": ("overrules a part", {Relation.UNSURE}),
+}
 
 
-class Pair(NamedTuple):
-    old: str
-    new: str
-    label: str
-    block: int
-    written: bool
-    """False for a pair that only follows from the written ones."""
+class Block(NamedTuple):
+    """A first statement, and later ones by their mark."""
+
+    first: str
+    later: dict[str, list[str]]
+    fold: int
 
 
-def read_pairs() -> Iterator[Pair]:
+class Example(NamedTuple):
+    features: Features
+    label: int
+    fold: int
+
+
+def read_blocks() -> Iterator[Block]:
     files = sorted(Path(__file__).parent.glob("pairs-*.txt"))
-    blocks = [block for file in files for block in file.read_text("utf-8").strip().split("\n\n")]
-    for number, block in enumerate(blocks):
-        first, *lines = block.splitlines()
-        same, replacing, beside = ([t[2:] for t in lines if t[0] == label] for label in LABELS)
-        same.insert(0, first)
-        for old, new in permutations(same, 2):
-            yield Pair(old, new, "=", number, old == first)
-        for old, new in product(same, replacing):
-            yield Pair(old, new, ">", number, old == first)
-            if "changes" not in read_statement(new).cues:
-                yield Pair(new, old, ">", number, False)
-        for old, new in product(same, beside):
-            yield Pair(old, new, "|", number, old == first)
-            yield Pair(new, old, "|", number, False)
+    texts = (text for file in files for text in file.read_text("utf-8").strip().split("\n\n"))
+    for number, text in enumerate(texts):
+        first, *lines = text.splitlines()
+        later = {mark: [line[2:] for line in lines if line[0] == mark] for mark in MARKS}
+        yield Block(first, later, number % FOLDS)
 
 
-def describe(pair: Pair, meanings: Meanings) -> Features:
-    old, new = read_statement(pair.old), read_statement(pair.new)
-    return wording_features(old, new) | meaning_features(pair.old, pair.new, old, new, meanings)
+def pairs(block: Block) -> Iterator[tuple[str, str, int]]:
+    """The written pairs, and those that follow from them."""
+    same = [block.first, *block.later["="]]
+    for old, new in permutations(same, 2):
+        yield old, new, RESTATES
+    for old, new in product(same, block.later[">"]):
+        yield old, new, REPLACES
+        if "changes" not in read_statement(new).cues:
+            yield new, old, REPLACES
+    for old, new in product(same, block.later["+"]):
+        yield old, new, REPLACES
+    for old, new in product(same, block.later["|"]):
+        yield old, new, INDEPENDENT
+        yield new, old, INDEPENDENT
 
 
-def fit(examples: list[tuple[Pair, Features]]) -> Network:
-    """Several small networks side by side, with the scaling of the features folded in."""
-    names = list(examples[0][1])
-    given = np.array([[features[name] for name in names] for _, features in examples], float)
-    labels = [LABELS.index(pair.label) for pair, _ in examples]
+def roles(block: Block, meanings: Meanings) -> Iterator[tuple[Floats, int]]:
+    """A topic survives a replacement, a value only a restatement, and phrasing neither."""
+    if not block.later["="] or not block.later[">"]:
+        return
+    first, again, replacement = (
+        read_side(text, meanings)
+        for text in (block.first, block.later["="][0], block.later[">"][0])
+    )
+    kept = first.statement.keys & again.statement.keys
+    for side in (first, again):
+        for term, traits in zip(side.statement.terms, side.traits, strict=True):
+            if term.key in replacement.statement.keys:
+                yield traits, TOPIC
+            else:
+                yield traits, VALUE if term.key in kept or is_value(term) else PHRASING
+    said = first.statement.keys | again.statement.keys
+    own = [term for term in replacement.statement.terms if term.key not in said]
+    values: list[Term] = [t for t in own if is_value(t) or t.kind == "name" or len(own) == 1]
+    for term, traits in zip(replacement.statement.terms, replacement.traits, strict=True):
+        if term.key in said:
+            yield traits, TOPIC
+        elif values:
+            yield traits, VALUE if term in values else PHRASING
+
+
+def fit_roles(blocks: list[Block], meanings: Meanings) -> Layer:
+    traits, labels = zip(*(row for block in blocks for row in roles(block, meanings)), strict=True)
+    model = LogisticRegression(C=0.7, max_iter=500).fit(traits, labels)
+    return layer(model.coef_.T, model.intercept_)
+
+
+def fit_network(examples: list[Example], role_layer: Layer) -> Weights:
+    """The members side by side as one network, with the scaling of the features folded in."""
+    names = list(examples[0].features)
+    given = np.array([[example.features[name] for name in names] for example in examples], float)
+    labels = [example.label for example in examples]
     mean, spread = given.mean(axis=0), given.std(axis=0) + 0.05
     members = [
         MLPClassifier(
-            (HIDDEN,), alpha=PENALTY, learning_rate_init=0.004, tol=2e-3, random_state=seed
+            (HIDDEN,), alpha=0.4, learning_rate_init=0.002, tol=5e-3, random_state=seed
         ).fit((given - mean) / spread, labels)
         for seed in range(MEMBERS)
     ]
@@ -79,18 +123,24 @@ def fit(examples: list[tuple[Pair, Features]]) -> Network:
     hidden_bias = np.hstack([member.intercepts_[0] for member in members]) - mean @ hidden
     output = np.vstack([member.coefs_[1] for member in members]) / MEMBERS
     output_bias = np.mean([member.intercepts_[1] for member in members], axis=0)
-    arrays = (hidden, hidden_bias, output, output_bias)
-    return Network(names, *((array.round(3) + 0.0).tolist() for array in arrays))
+    return Weights(role_layer, names, layer(hidden, hidden_bias), layer(output, output_bias))
 
 
-def cross_validate(examples: list[tuple[Pair, Features]]) -> Iterator[tuple[Pair, Relation]]:
-    """Each written pair, judged by a network that saw nothing from its block."""
-    for fold in range(FOLDS):
-        network = fit([example for example in examples if example[0].block % FOLDS != fold])
-        for pair, features in examples:
-            if pair.written and pair.block % FOLDS == fold:
-                old, new = read_statement(pair.old), read_statement(pair.new)
-                yield pair, decide(old, new, weigh(network, features))
+def layer(weights: NDArray[Any], bias: NDArray[Any]) -> Layer:
+    return Layer(weights.astype(float).round(3).tolist(), bias.astype(float).round(3).tolist())
+
+
+def report(blocks: list[Block], folds: list[Weights], meanings: Meanings, errors: bool) -> None:
+    """Judge each written pair with weights that were fitted without its block."""
+    for mark, (name, right) in MARKS.items():
+        counts: Counter[Relation] = Counter()
+        for block in blocks:
+            for new in block.later[mark]:
+                verdict = judge(block.first, new, meanings, folds[block.fold])
+                counts[verdict] += 1
+                if errors and verdict not in right:
+                    print(mark, verdict.value, block.first, new, sep="\t")
+        print(name, counts.total(), {relation.value: counts[relation] for relation in Relation})
 
 
 def main() -> None:
@@ -98,16 +148,18 @@ def main() -> None:
     parser.add_argument("--errors", action="store_true")
     arguments = parser.parse_args()
     meanings = Meanings(Embedder(fetch_model()))
-    examples = [(pair, describe(pair, meanings)) for pair in read_pairs()]
-    verdicts = list(cross_validate(examples))
-    right = {"=": Relation.SAME, ">": Relation.REPLACES, "|": Relation.INDEPENDENT}
-    for label in LABELS:
-        counts = Counter(verdict for pair, verdict in verdicts if pair.label == label)
-        print(label, counts.total(), {relation.value: counts[relation] for relation in Relation})
-    for pair, verdict in verdicts:
-        if arguments.errors and verdict is not right[pair.label]:
-            print(pair.label, verdict.value, pair.old, pair.new, sep="\t")
-    WEIGHTS.write_bytes(msgspec.json.encode(fit(examples)) + b"\n")
+    blocks = list(read_blocks())
+    # The network must learn from roles as uncertain as those of unseen text.
+    held_out = [fit_roles([b for b in blocks if b.fold != k], meanings) for k in range(FOLDS)]
+    examples = [
+        Example(describe(old, new, meanings, held_out[block.fold]), label, block.fold)
+        for block in blocks
+        for old, new, label in pairs(block)
+    ]
+    folds = [fit_network([e for e in examples if e.fold != k], held_out[k]) for k in range(FOLDS)]
+    report(blocks, folds, meanings, arguments.errors)
+    weights = fit_network(examples, fit_roles(blocks, meanings))
+    WEIGHTS.write_bytes(msgspec.json.encode(weights) + b"\n")
 
 
 if __name__ == "__main__":
