@@ -67,7 +67,7 @@ def signals(
         "speaker": headed.max(axis=0, initial=0),
         "dated": own["bias"],
         "asks": asks,
-        "turn_length": own["length"],
+        "turn_length": own["length"] - np.log1p(view.mean_length),
         "tells_time": (traits & TELLS_TIME > 0) * 1.0,
         "tells_when": (traits & TELLS_TIME > 0) * float(probe.asks_when),
         "date": _nearness(view, probe, view.at[places]),

@@ -16,6 +16,8 @@ Details = Callable[[Sequence[int]], Sequence[bytes]]
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 # From this cosine up two texts say much the same, whether or not they sound like project work.
 _PARAPHRASE = 0.6
+# Sounding like project work must not be enough by itself to have a memory served.
+_SUREST_INTENT = 1.0
 
 
 class Stage(msgspec.Struct, frozen=True):
@@ -38,7 +40,8 @@ class Intent(msgspec.Struct, frozen=True):
         """Zero, for no opinion, under any model but the one that it was fitted to."""
         if meaning is None or meaning.model_id != self.model_id:
             return 0.0
-        return float(unit(meaning.vector.astype(np.float32)) @ self.weights) + self.bias
+        odds = float(unit(meaning.vector.astype(np.float32)) @ self.weights) + self.bias
+        return min(odds, _SUREST_INTENT)
 
 
 class Weights(msgspec.Struct, frozen=True):

@@ -74,14 +74,11 @@ class Candidates:
             "bm25": np.log1p(bm25),
             "bm25_lead": bm25 / (bm25.max(initial=0) + 0.5),
             "coverage": shares.sum(axis=0) / whole,
-            "rarest_term": shares.max(axis=0, initial=0),
             "topic": np.log1p(topic[self.places]),
-            "topic_share": topic[self.places] / (topic_rarity.sum() + 0.5),
             "name": (shares * probe.names[:, None]).max(axis=0, initial=0),
             "heading": worth @ headed / whole,
-            "length": np.log1p(view.lengths[self.places] * ones) - np.log1p(view.mean_length),
+            "length": np.log1p(view.lengths[self.places] * ones),
             "query_length": ones * np.log1p(probe.weights.sum()),
-            "query_known": ones * (worth @ (holders > 0) / whole),
             "bm25_crowd": ones * _crowd(np.log1p(bm25), 0.0, 1.0),
             "cosine": cosine,
             "cosine_best": ones * cosine.max(initial=0),
@@ -104,8 +101,6 @@ class Candidates:
         return {
             "words": mean,
             "words_best": np.full(len(mean), mean.max()),
-            "words_close": np.maximum(closest - 0.4, 0) @ salient / salient.sum(),
-            "best_word": strongest[:, 0],
             "best_words": strongest[:, :3].mean(axis=1),
         }
 

@@ -22,7 +22,7 @@ GRAMMAR = _words("""
 """)
 
 ASSENT = _words("""
-    agreed ahead alright carry continue k kk ok okay please pls proceed sure yea yeah yep yes yup
+    agreed ahead alright carry continue k kk ok okay please pls proceed sure y yea yeah yep yes yup
 """)
 
 COURTESY = _words("""

@@ -81,7 +81,7 @@ def project(name: str) -> Iterator[Case]:
     alone, doubled = table(range(len(keys))), table(range(len(texts)))
     crowded = table([*range(len(keys)), *range(len(texts), len(features))])
     prompts = [(text, slugs.split("+")) for slugs, all_ in data["prompts"].items() for text in all_]
-    quiet = data["quiet"] + small_talk[PROJECTS.index(name) :: len(PROJECTS)]
+    quiet = data["quiet"] + data["near_misses"] + small_talk[PROJECTS.index(name) :: len(PROJECTS)]
     for text, slugs in prompts + [(text, []) for text in quiet]:
         query = parse_query(text, embedder())
         yield case("alone", alone, query, slugs)
@@ -89,6 +89,11 @@ def project(name: str) -> Iterator[Case]:
         yield case("crowded", crowded, query, slugs)
         few = {*chance.sample(range(len(keys)), chance.choice(_FEW) - bool(slugs))}
         yield case("few", table([*few, *(keys[slug] for slug in slugs)]), query, slugs)
+        if slugs:
+            others = [key for slug, key in keys.items() if slug not in slugs]
+            yield case("few others", table(chance.sample(others, chance.choice(_FEW))), query, [])
+            if chance.random() < 0.3:
+                yield case("all others", table(others), query, [])
         if chance.random() < 0.2:
             yield case("paste", alone, parse_query(filler.paste(text, chance), embedder()), slugs)
     for turn in data["turns"]:

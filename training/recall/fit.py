@@ -20,14 +20,17 @@ from training.recall import cases
 from training.recall.cases import Case
 
 # Signals of one document, and signals that are the same for all of a query's documents.
-KEYWORDS = ["bm25", "bm25_lead", "coverage", "rarest_term", "name", "heading", "topic", "topic_share"]
+KEYWORDS = ["bm25", "bm25_lead", "coverage", "name", "heading", "topic"]
 VECTORS = [*KEYWORDS, "cosine"]
-WORDS = [*VECTORS, "words", "words_close", "best_word", "best_words"]
-KEYWORD_QUERY = ["query_length", "query_known", "bm25_crowd"]
+WORDS = [*VECTORS, "words", "best_words"]
+KEYWORD_QUERY = ["query_length", "bm25_crowd"]
 VECTOR_QUERY = [*KEYWORD_QUERY, "cosine_best", "cosine_crowd"]
 WORD_QUERY = [*VECTOR_QUERY, "words_best"]
-# One document's good match must not carry its neighbours over the floor.
-AGAINST = {*WORD_QUERY} - {"query_known"}
+# The floor uses few signals: more fitted the projects no better, and learned their prose style.
+KEYWORD_FLOOR = ["bm25", "coverage", "name", "heading", "topic", "length"]
+VECTOR_FLOOR = [*KEYWORD_FLOOR, "cosine", "cosine_crowd", "intent"]
+WORD_FLOOR = [*VECTOR_FLOOR, "best_words"]
+AGAINST = {"cosine_crowd", "length"}
 KEYWORD_TURNS = [
     *(f"keywords_{side}" for side in ("before_2", "before", "after", "after_2")),
     *("answers_keywords", "nearby_coverage", "sitting_coverage", "sitting_keywords"),
@@ -40,9 +43,7 @@ TURNS = [
 ]
 
 ORDER_PENALTY = 2e-3
-FLOOR_PENALTY = 20.0
-# A runner-up beside a right answer is often partly right, so it is only a small mistake.
-RUNNER_UP = 0.15
+FLOOR_PENALTY = 10.0
 QUIET = 0.9
 """The share of prompts with nothing relevant that the floor is set to leave alone."""
 SERVED = 3
@@ -83,25 +84,25 @@ def fit(given: Sequence[Case]) -> Weights:
             pool.signals["intent"] = pool.signals["bias"] * intent
         by_keywords.append(Example(case, plain.signals, np.isin(plain.keys, [*case.relevant])))
         by_vectors.append(Example(case, pool.signals, np.isin(pool.keys, [*case.relevant])))
-    vectors = _stage(by_vectors, VECTORS, TURNS, VECTOR_QUERY)
+    vectors = _stage(by_vectors, VECTORS, TURNS, VECTOR_QUERY, VECTOR_FLOOR)
     by_words = []
     for case, pool, example in zip(asked, pools, by_vectors, strict=True):
         order = weigh(pool.signals, vectors.order)
         top, signals = rerankable(pool, case.query.probes[0], order, case.details, depth_of(case))
         by_words.append(Example(case, signals, example.right[top]))
     return Weights(
-        _stage(by_keywords, KEYWORDS, KEYWORD_TURNS, KEYWORD_QUERY),
+        _stage(by_keywords, KEYWORDS, KEYWORD_TURNS, KEYWORD_QUERY, KEYWORD_FLOOR),
         vectors,
-        _stage(by_words, WORDS, TURNS, WORD_QUERY),
+        _stage(by_words, WORDS, TURNS, WORD_QUERY, WORD_FLOOR),
         _intent(projects),
     )
 
 
-def _stage(examples: list[Example], own: list[str], turns: list[str], query: list[str]) -> Stage:
+def _stage(examples: list[Example], own: list[str], turns: list[str], query: list[str], floor: list[str]) -> Stage:
     examples = [example for example in examples if len(example.right)]
     order = _log_odds(examples, _order(examples, own + turns), query)
     prompts = [example for example in examples if example.case.style != "conversation"]
-    return Stage(_rounded(order), _rounded(_floor(prompts, order, [*own, *query, "intent"])))
+    return Stage(_rounded(order), _rounded(_floor(prompts, order, floor)))
 
 
 def _order(examples: list[Example], names: list[str]) -> dict[str, float]:
@@ -144,7 +145,8 @@ def _floor(examples: list[Example], order: dict[str, float], names: list[str]) -
     values = np.concatenate([example.matrix(names)[top] for example, top in pairs])
     right = np.concatenate([example.right[top] for example, top in pairs])
     asked = np.concatenate([[bool(example.case.relevant)] * len(top) for example, top in pairs])
-    importance = np.where(asked & ~right, RUNNER_UP, 1.0)
+    # A runner-up beside a right answer is often partly right, so it is not taught as a mistake.
+    importance = right | ~asked
     spread = values.std(axis=0) + 1e-9
     values = (values - values.mean(axis=0)) / spread
 
@@ -171,7 +173,7 @@ def _intent(projects: set[str]) -> Intent:
     intents = cases.read("intents")
     work = [text for one in data for texts in one["prompts"].values() for text in texts]
     work += intents["needs_history"]
-    other = [text for one in data for text in one["quiet"]] + intents["self_contained"]
+    other = [text for one in data for text in one["quiet"] + one["near_misses"]] + intents["self_contained"]
     model = LogisticRegression(C=2, class_weight="balanced")
     model.fit(cases.embedder().embed(work + other), [True] * len(work) + [False] * len(other))
     weights = [round(float(weight), 3) for weight in model.coef_[0]]
