@@ -6,29 +6,37 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
-from shomei_engine.retrieval.model import Floats, Reading
+from shomei_engine.retrieval.model import Floats
 from talaria_daemon.curator.features import Sparse
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 
 
 class Classifier(Struct, frozen=True):
-    """Every score is in log-odds. The last weight of each head is its intercept."""
+    """Every score is in log-odds.
+
+    `words` and `extent` are linear in hashed features. The `sentence` and `passage` networks have
+    one hidden layer over each word piece, pooled by maximum and by mean. Intercepts come last.
+    """
 
     words: Floats
-    mixed_words: Floats
-    mixed_meaning: Floats
     extent: Floats
+    sentence_hidden: Floats
+    sentence_output: Floats
+    passage_hidden: Floats
+    passage_output: Floats
     thresholds: Floats
-    """The scores needed to be worth embedding, to be kept, and to be kept on words alone."""
+    """The scores needed to be worth reading, to be kept, and to be kept on words alone."""
 
     def by_words(self, features: Sparse) -> float:
         """How durable a sentence is, judged without the embedding model."""
         return _linear(self.words, features)
 
-    def by_meaning(self, features: Sparse, reading: Reading) -> float:
-        """How durable a sentence is, judged with the embedding model."""
-        return _linear(self.mixed_words, features) + float(self.mixed_meaning @ reading.vector)
+    def by_reading(self, by_words: float, sentence: Floats, passage: Floats) -> float:
+        """The score by words, averaged with that of a sentence's pieces and its passage's."""
+        own = _network(self.sentence_hidden, self.sentence_output, sentence)
+        around = _network(self.passage_hidden, self.passage_output, passage)
+        return (by_words + (own + around) / 2) / 2
 
     def belongs(self, features: Sparse) -> float:
         """Whether a clause is part of the durable statement that it is in or beside."""
@@ -44,3 +52,9 @@ def shipped_classifier() -> Classifier:
 def _linear(weights: Floats, features: Sparse) -> float:
     buckets, values = features
     return float(weights[buckets] @ values + weights[-1])
+
+
+def _network(hidden: Floats, output: Floats, pieces: Floats) -> float:
+    active = np.maximum(pieces @ hidden[:-1] + hidden[-1], 0)
+    mean = active.sum(axis=0) / max(len(active), 1)
+    return float(np.concatenate([active.max(axis=0, initial=0), mean]) @ output[:-1] + output[-1])

@@ -1,21 +1,28 @@
 """The local curator: finding what is worth remembering in a message, with no model call."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
+import numpy as np
 from msgspec import Struct
 
-from shomei_engine.retrieval.model import Embedder
+from shomei_engine.retrieval.model import Embedder, Floats, Reading
 from talaria_daemon.curator.classifier import Classifier, shipped_classifier
 from talaria_daemon.curator.extent import extents
 from talaria_daemon.curator.features import sentence_features, words
+from talaria_daemon.curator.grammar import grammar_reader
 from talaria_daemon.curator.sentences import Span, own_sentences
 from talaria_daemon.curator.wording import Kind, kind_of, standing_alone
 
 # "never force push" is about as short as a rule gets.
 _FEWEST_WORDS = 3
-# Bounds the embedding time of one message, and the damage if it is an unrecognised paste.
+# Bounds the reading time of one message, and the damage if it is an unrecognised paste.
 _MOST_CANDIDATES = 8
+# Sentences on each side that show whether this is a rule, a task or someone's review.
+_PASSAGE_REACH = 2
+
+Reader = Callable[[str], Reading]
 
 
 class Statement(Struct, frozen=True):
@@ -32,43 +39,57 @@ class Statement(Struct, frozen=True):
 def curate(message: str, embedder: Embedder | None, *, previous_reply: str = "") -> list[Statement]:
     """The durable statements in what a user typed, in order. Most messages have none.
 
-    Without an embedder the judgement rests on words alone, and keeps less.
+    An embedder says that the model may be used. The weights suit only the pinned model, so that is
+    read in a session of its own. Without it the judgement rests on words alone, and keeps less.
     """
-    return statements(message, embedder, shipped_classifier(), previous_reply)
+    reader = grammar_reader() if embedder else None
+    return statements(
+        message, reader.read if reader else None, shipped_classifier(), previous_reply
+    )
 
 
 def statements(
-    message: str, embedder: Embedder | None, classifier: Classifier, previous_reply: str = ""
+    message: str, read: Reader | None, classifier: Classifier, previous_reply: str = ""
 ) -> list[Statement]:
     """`curate` with a given classifier, so that one can be measured before it is shipped."""
     sentences = own_sentences(message)
-    scores = _durable(sentences, embedder, classifier)
+    scores = durable_scores(sentences, read, classifier)
     found: dict[str, Statement] = {}
     for quote, indexes in extents(message, sentences, sorted(scores), classifier):
         if text := standing_alone(quote.text, previous_reply):
             score = max(scores[index] for index in indexes if index in scores)
-            found[text] = Statement(text, quote.text, kind_of(text), 1 / (1 + math.exp(-score)))
+            found[text] = Statement(text, quote.text, kind_of(text), (1 + math.tanh(score / 2)) / 2)
     return list(found.values())
 
 
-def _durable(
-    sentences: Sequence[Span], embedder: Embedder | None, classifier: Classifier
+def durable_scores(
+    sentences: Sequence[Span], read: Reader | None, classifier: Classifier
 ) -> dict[int, float]:
     """The score of each sentence that is worth keeping, by its index."""
-    worth_embedding, keep, keep_on_words = classifier.thresholds
+    worth_reading, keep, keep_on_words = classifier.thresholds
     tokens = [words(sentence.text) for sentence in sentences]
-    features = {
-        index: sentence_features(tokens, index)
+    scores = {
+        index: classifier.by_words(sentence_features(tokens, index))
         for index, own in enumerate(tokens)
         if len(own) >= _FEWEST_WORDS
     }
-    scores = {index: classifier.by_words(found) for index, found in features.items()}
     best = sorted(scores, key=lambda index: -scores[index])[:_MOST_CANDIDATES]
-    if embedder is None:
+    if read is None:
         return {index: scores[index] for index in best if scores[index] > keep_on_words}
-    scores = {
-        index: classifier.by_meaning(features[index], embedder.read(sentences[index].text))
-        for index in best
-        if scores[index] > worth_embedding
-    }
-    return {index: score for index, score in scores.items() if score > keep}
+
+    @cache
+    def pieces(index: int) -> Floats:
+        return read(sentences[index].text).piece_vectors
+
+    kept = {}
+    for index in best:
+        if scores[index] > worth_reading:
+            around = np.concatenate([pieces(near) for near in passage(index, len(sentences))])
+            if (score := classifier.by_reading(scores[index], pieces(index), around)) > keep:
+                kept[index] = score
+    return kept
+
+
+def passage(index: int, count: int) -> range:
+    """The indexes of a sentence and those around it, in a message of `count` sentences."""
+    return range(max(0, index - _PASSAGE_REACH), min(count, index + _PASSAGE_REACH + 1))

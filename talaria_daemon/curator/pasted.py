@@ -21,19 +21,20 @@ _DOCUMENT_START = re.compile(
     | in\ \S{1,200}\ (?:around|at)\ lines?\ \d | comment\ on\ lines?\ """,
     re.VERBOSE | re.IGNORECASE,
 )
-_SOURCE = (
-    r"(?:readme|docs?|documentation|guide|guidelines|manual|wiki|changelog|release notes|article"
-    r"|blog|post|e-?mail|slack|thread|ticket|issue|comments?|review(?:er)?|feedback|finding|bot"
-    r"|bugbot|copilot|coderabbit|chatgpt|gemini|output|logs?|transcript|text|paragraph|snippet"
-    r"|excerpt|prompt|answer|reply|message|page|sentence|section|draft|\w{1,30}\.(?:md|txt|rst))"
-)
+_SOURCE = r"""(?:readme|docs?|documentation|guide|guidelines|manual|wiki|changelog|notes|article
+    |blog|post|e-?mail|slack|thread|ticket|issue|comments?|review(?:er)?|feedback|findings?|bot
+    |bugbot|copilot|coderabbit|chatgpt|gemini|model|output|logs?|transcript|text|paragraph|snippet
+    |excerpt|prompt|answer|reply|message|page|sentences?|section|draft|\w{1,30}\.(?:md|txt|rst))"""
 _INTRODUCTION = re.compile(
     rf"""\b(?:says?|said|wrote|writes|reads|replied|commented|suggests|suggested|claims|flagged
-        |pasted?|pasting|copied|forwarded|translate|proofread|summari[sz]e|rephrase|reword)\b
-        [^:.!?]{{0,50}}:(?:\s|$)
-    | \b(?:here(?:['’]?s|\ is|\ are)|this\ is|from|got|another|this|these|following|per|their)\b
-        [^:.!?]{{0,40}}\b{_SOURCE.replace(" ", "[ ]")}\b[^:.!?]{{0,50}}:(?:\s|$)
-    | ^\W{{0,2}}(?:\w{{1,20}}\ ){{0,2}}{_SOURCE.replace(" ", "[ ]")}:(?:\s|$)""",
+        |reported|sent|pasted?|pasting|copied|forwarded|translate|proofread|summari[sz]e|rephrase
+        |reword)\b[^:.!?]{{0,50}}:(?:\s|$)
+    | \b(?:here(?:['’]?s|\ is|\ are)|from(?!\ now)|got|another|these|following|per|their
+        |this(?!\ (?:repo|project|codebase)))\b[^:.!?]{{0,40}}\b{_SOURCE}\b[^:.!?]{{0,40}}:(?:\s|$)
+    | ^\W{{0,2}}(?:\w{{1,20}}\ ){{0,2}}(?:readme|comments?|reviewer|\w{{0,9}}bot|copilot|coderabbit
+        |output|\w{{1,30}}\.md):(?:\s|$)
+    | ^[^.]{{0,40}}\b(?:this|these|another|following)\ (?:\w{{1,12}}\ )?
+        (?:comments?|feedback|review|findings?|readme)[?.]?\s{{0,4}}$""",
     re.VERBOSE | re.IGNORECASE,
 )
 _OWN_WORDS = re.compile(r"\bI(?:['’]ve| have)? (?:\w{1,12} )?$", re.IGNORECASE)
@@ -42,6 +43,7 @@ _MACHINE_LINE = re.compile(
     | \[?(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FATAL|FAIL(?:ED)?|PASS(?:ED)?|TRACE)\b
     | (?:[Ee]rror|[Ww]arning|fatal|panic|hint|help|remote|usage|Usage)(?:\[\w{1,12}\])?:
     | [\w.]{1,80}(?:Error|Exception|Warning): | npm\ (?:ERR|WARN|warn|error|notice)
+    | (?:SELECT|INSERT|UPDATE|CREATE|ALTER)\ | [A-Z]{1,8}[\w-]{0,12}\d:\s | [A-Z]\w{1,20}/\w{1,40}:\s
     | Traceback\ \( | at\ \S{1,200}\ ?\( | \S{1,200}\.\w{1,6}:\d{1,6}[:\s] | E\ {3}""",
     re.VERBOSE,
 )

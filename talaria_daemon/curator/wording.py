@@ -19,7 +19,8 @@ _POINTER = re.compile(
     r"\b(?:that|this|those|these|the other) (?:(?P<path>file|folder|directory|script)"
     r"|one|way|library|dependency|function|helper|method|flag|command|table|column|endpoint"
     r"|class|tool|pattern|approach|test|field|setting)s?\b"
-    r"|^(?:it|they|that|those)\b|\b(?:do|doing|use|touch|edit|run|change) (?:that|this|it)\b(?! \w{4})",
+    r"|^(?:it|they|that|those)\b"
+    r"|\b(?:do|doing|use|touch|edit|run|change) (?:that|this|it)\b(?! \w{4})",
     re.IGNORECASE,
 )
 _CODE = re.compile(r"`[^`\s]{1,100}`")

@@ -1,0 +1,44 @@
+"""The labelled messages: one a line, with `\\n` for a newline and durable spans inside ⟦ ⟧."""
+
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from talaria_daemon.curator.sentences import Span
+
+FOLDER = Path(__file__).with_name("messages")
+# An overlap of a word or two is a matter of where the bracket was put.
+_LEAST_OVERLAP = 12
+
+
+class Message(Struct, frozen=True):
+    file: str
+    text: str
+    durable: tuple[Span, ...]
+
+    def marks(self, part: Span) -> bool:
+        """Whether a sentence or clause of the message holds something durable."""
+        shared = sum(
+            max(0, min(span.end, part.end) - max(span.start, part.start)) for span in self.durable
+        )
+        return shared >= min(_LEAST_OVERLAP, len(part.text) / 2)
+
+
+def labelled_messages() -> list[Message]:
+    return [
+        _parsed(path.stem, line)
+        for path in sorted(FOLDER.glob("*.txt"))
+        for line in path.read_text(encoding="utf-8").splitlines()
+        if line
+    ]
+
+
+def _parsed(file: str, line: str) -> Message:
+    text = ""
+    durable = []
+    for index, part in enumerate(re.split("[⟦⟧]", line.replace("\\n", "\n"))):
+        if index % 2:
+            durable.append(Span(len(text), part))
+        text += part
+    return Message(file, text, tuple(durable))
