@@ -81,4 +81,5 @@ def _nearness(view: View, probe: Probe, at: NDArray[np.float64]) -> Numbers:
     if not span:
         return np.zeros(len(at))
     distance = np.maximum((span[0] - at) / _FADE_BEFORE, (at - span[1]) / _FADE_AFTER)
-    return np.nan_to_num(np.exp(-distance.clip(0, 20)))
+    nearness: Numbers = np.nan_to_num(np.exp(-distance.clip(0, 20)))
+    return nearness

@@ -68,7 +68,8 @@ def vector_offset(summary: bytes) -> int:
 def quantise(vector: Floats) -> NDArray[np.int8]:
     """One scale for all vectors, so that inner products order them as cosines do."""
     scaled = np.rint(vector * (127 * len(vector) ** 0.5 / _DEVIATIONS))
-    return np.clip(scaled, -127, 127).astype(np.int8)
+    quantised: NDArray[np.int8] = np.clip(scaled, -127, 127).astype(np.int8)
+    return quantised
 
 
 def content_words(reading: Reading) -> tuple[list[str], Floats]:
@@ -94,7 +95,8 @@ def word_similarities(details: Sequence[bytes], words: Floats) -> Floats:
     starts = np.cumsum([0, *map(len, details[:-1])]) * len(_SHIFTS) // dimensions
     # Quantising keeps this share of a vector's product with the original.
     scale = np.float32(0.8825 * dimensions**0.5)
-    closest: Floats = np.maximum.reduceat(stored @ words.T, starts) / scale
+    closest: Floats = np.maximum.reduceat(stored @ words.T, starts)
+    closest /= scale
     return closest
 
 

@@ -10,7 +10,7 @@ from shomei_engine.retrieval.postings import unpack_terms
 from shomei_engine.retrieval.query import Query
 from shomei_engine.retrieval.ranker import Details, rank
 from shomei_engine.retrieval.signals import Candidates
-from shomei_engine.retrieval.table import Doc, Table, best
+from shomei_engine.retrieval.table import Doc, Table, best, cosines
 
 __all__ = ["PROMPT_DEPTH", "SEARCH_DEPTH", "Doc", "Hit", "Index"]
 
@@ -37,8 +37,8 @@ class Hit(msgspec.Struct, frozen=True):
 
 
 class Index:
-    def __init__(self) -> None:
-        self._table = Table()
+    def __init__(self, table: Table | None = None) -> None:
+        self._table = table or Table()
 
     def __len__(self) -> int:
         return len(self._table.rows)
@@ -75,14 +75,14 @@ class Index:
             if not len(candidates.keys):
                 continue
             order, relevant = rank(candidates, probe, details, depth)
-            cosines = candidates.signals["cosine"]
+            cosine = candidates.signals["cosine"]
             ranked = np.lexsort((candidates.keys, order))[::-1]
             if min_cosine is not None:
-                ranked = ranked[cosines[ranked].astype(np.float64) >= min_cosine]
-            columns = (candidates.keys, cosines, 1 / (1 + np.exp(-order)), relevant)
+                ranked = ranked[cosine[ranked].astype(np.float64) >= min_cosine]
+            columns = (candidates.keys, cosine, 1 / (1 + np.exp(-order)), relevant)
             for hit in map(Hit, *(column[ranked[:limit]].tolist() for column in columns)):
                 hits[hit.key] = _stronger(hit, hits.get(hit.key, hit))
-        return sorted(hits.values(), key=lambda hit: (hit.score, hit.key), reverse=True)[:limit]
+        return _best_first(hits.values(), limit)
 
     def nearest(self, summary: bytes, limit: int) -> list[Hit]:
         """The documents most like a new one. The score is the cosine, or else the terms shared."""
@@ -90,21 +90,22 @@ class Index:
         offset = vector_offset(summary)
         vector = np.frombuffer(summary[offset:], np.int8)
         self._table.dimensions_with([len(vector)])
-        cosines, scores = np.zeros((2, view.size))
+        by_vector, scores = np.zeros((2, view.size))
         if not (len(vector) and view.embedded.all()):
             terms = unpack_terms(summary[HEADER.size : offset])
             shared = np.bincount(view.find(terms).row, minlength=view.size)
             scores = 2 * shared / np.maximum(view.term_counts + len(terms), 1)
-        if len(vector) and limit:
+        if len(vector) and limit and view.embedded.any():
             places = view.closest(vector, limit)
-            cosines[places] = view.cosines(vector, places)
-            scores = np.where(view.embedded, cosines, scores)
-        hits = [
-            Hit(int(view.keys[place]), float(cosines[place]), score, score >= _SAME_SUBJECT)
-            for place in best(scores, limit)
-            for score in [float(scores[place])]
-        ]
-        return sorted(hits, key=lambda hit: (hit.score, hit.key), reverse=True)[:limit]
+            by_vector[places] = cosines(view.vectors(places), vector)
+            scores = np.where(view.embedded, by_vector, scores)
+        places = best(scores, limit)
+        columns = (view.keys, by_vector, scores, scores >= _SAME_SUBJECT)
+        return _best_first(map(Hit, *(column[places].tolist() for column in columns)), limit)
+
+
+def _best_first(hits: Iterable[Hit], limit: int) -> list[Hit]:
+    return sorted(hits, key=lambda hit: (hit.score, hit.key), reverse=True)[:limit]
 
 
 def seeds_for(depth: int) -> int:

@@ -8,6 +8,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # The runtime must come first. usearch loads its kernels into the global symbol table, and
 # importing the runtime after that crashes the process.
 import onnxruntime
+import usearch.compiled
 import usearch.index
 
 __all__ = ["onnxruntime", "usearch"]

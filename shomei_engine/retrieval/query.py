@@ -11,13 +11,12 @@ from shomei_engine.retrieval.model import Embedder, Floats, unit
 from shomei_engine.retrieval.postings import Ints
 from shomei_engine.retrieval.terms import Form
 from shomei_engine.retrieval.topics import topics_of
-from shomei_engine.retrieval.words import ASSENT, COURTESY, EVERYDAY
+from shomei_engine.retrieval.words import ASSENT, COURTESY
 
 # Enough for a passage of prose. Logs and code split into more tokens, and are cut short.
 _QUERY_TOKENS = 64
 # What an everyday word, or a filler, is worth beside a word with a subject of its own.
 _EVERYDAY_WEIGHT = 0.4
-_EVERYDAY = frozenset(terms.hashes(sorted(EVERYDAY)))
 # A prompt with no more subject words than this may lean on the turn before it.
 _TERSE_WORDS = 2
 _POINTING_BACK = frozenset(
@@ -37,6 +36,8 @@ _POINTING_BACK = frozenset(
         "go",
     }
 )
+# Beside thanks, these ask for more work. A mere "ok" does not.
+_GO_ON = ASSENT - {"ok", "okay"} | {"do", "go", "fix", "try"}
 
 
 class Meaning(msgspec.Struct, frozen=True):
@@ -79,23 +80,18 @@ def parse_query(text: str, embedder: Embedder | None, *, context: str = "") -> Q
     """Parse any text. `context` is the previous turn, used only when the text leans on it."""
     passages = focus.passages(text)
     if context and len(passages) == 1 and _leans_back(passages[0]):
-        own = passages if _subject_words(passages[0]) else []
+        own = passages if terms.count_subjects(passages[0]) else []
         passages = [*own, focus.topic(context)]
     return Query(tuple(_probe(passage, embedder) for passage in passages if passage))
 
 
-def _subject_words(text: str) -> int:
-    words = [word for word, form in terms.split(text) if form is Form.WORD]
-    return len(set(terms.hashes(words)) - _EVERYDAY)
-
-
 def _leans_back(text: str) -> bool:
-    subjects = _subject_words(text)
+    subjects = terms.count_subjects(text)
     words = {word for word, _ in terms.split(text)}
     if subjects > _TERSE_WORDS:
         return False
     if words & COURTESY and not subjects:
-        return bool(words & (ASSENT - {"ok", "okay"}) or words & {"do", "go", "fix", "try"})
+        return bool(words & _GO_ON)
     return not subjects or bool(words & (ASSENT | _POINTING_BACK))
 
 
@@ -103,20 +99,21 @@ def _probe(text: str, embedder: Embedder | None) -> Probe:
     found = list(terms.split(text))
     wanted = [(word, form) for word, form in found if form is not Form.FILLER] or found
     forms = dict(zip(terms.hashes([w for w, _ in wanted]), (f for _, f in wanted), strict=True))
-    weak = [term in _EVERYDAY or form is Form.FILLER for term, form in forms.items()]
-    # `NOT`, `select` or one Chinese character, sent alone, is a keyword and not small talk.
+    weak = [term in terms.EVERYDAY_TERMS or form is Form.FILLER for term, form in forms.items()]
+    # `NOT` or one Chinese character, sent alone, is a keyword and not small talk.
     lone = len(found) == 1 and found[0][0] not in ASSENT | COURTESY
     keyword = lone and (text.isupper() or not text.isascii())
     chatting = all(weak) and (
         Form.FILLER in forms.values() or any(word in ASSENT | COURTESY for word, _ in found)
     )
+    meaning = _meaning(text, embedder) if embedder else None
     return Probe(
         terms=np.array(list(forms), np.int64),
         weights=np.where(weak, 1 if keyword else _EVERYDAY_WEIGHT, 1).astype(np.float32),
         names=np.array([form is Form.NAME for form in forms.values()], np.bool_),
         topics=np.array(sorted(set(topics_of(forms))), np.int64),
-        meaning=_meaning(text, embedder) if embedder else None,
-        understood=embedder is not None and embedder.understands(text),
+        meaning=meaning,
+        understood=bool(embedder and meaning and len(meaning.words) and embedder.understands(text)),
         has_subject=bool(found) and (keyword or not chatting),
         date=named_date(text),
         asks_when=bool(ASKS_WHEN.search(text)),
@@ -126,8 +123,6 @@ def _probe(text: str, embedder: Embedder | None) -> Probe:
 def _meaning(text: str, embedder: Embedder) -> Meaning:
     reading = embedder.read(text, _QUERY_TOKENS)
     words, vectors = content_words(reading)
-    if not words:
-        words, vectors = [""], reading.vector[None]
     return Meaning(
         embedder.model_id,
         quantise(reading.vector),

@@ -17,7 +17,12 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 # From this cosine up two texts say much the same, whether or not they sound like project work.
 _PARAPHRASE = 0.6
 # Sounding like project work must not be enough by itself to have a memory served.
-_SUREST_INTENT = 1.0
+_SUREST_INTENT = 1.5
+# Log odds added for holding every word asked for. Such queries are too few in the fitting data.
+_EXACT_LEAD = 3.0
+# Once something is relevant, the floor eases for rivals within these log odds of the leader,
+# which the order cannot tell from it, and rises for those further behind.
+_CLOSE_BEHIND = 4.0
 
 
 class Stage(msgspec.Struct, frozen=True):
@@ -86,12 +91,16 @@ def rank(
     if not embedded.all():
         by_keywords = _score(signals, weights.keywords)
         order, floor = np.where(embedded, (order, floor), by_keywords)
-        floor[~embedded & (signals["bm25"] == 0)] = -1
+        floor[~embedded & (signals["bm25"] + signals["topic"] == 0)] = -np.inf
     top, closer = rerankable(candidates, probe, order, details, depth)
     if len(top):
         order[top], floor[top] = _score(closer, weights.words)
+    order += _EXACT_LEAD * (candidates.exact & probe.has_subject)
+    if floor.max() > 0:
+        floor += np.maximum(1 - (order.max() - order) / _CLOSE_BEHIND, -1)
     certain = candidates.exact | (embedded & (signals["cosine"] >= _PARAPHRASE))
-    return order, ((floor > 0) | certain) & probe.has_subject
+    # Rounded, or the arithmetic's last bits would decide between equal documents.
+    return order.round(3), ((floor > 0) | certain) & probe.has_subject
 
 
 def _score(signals: Signals, stage: Stage) -> tuple[Numbers, Numbers]:

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from shomei_engine.retrieval import conversation
 from shomei_engine.retrieval.features import word_similarities
+from shomei_engine.retrieval.model import Floats
 from shomei_engine.retrieval.postings import Ints
 from shomei_engine.retrieval.query import Meaning, Probe
-from shomei_engine.retrieval.table import View, best
+from shomei_engine.retrieval.table import View, best, cosines
 
 Numbers = NDArray[np.floating]
 Signals = dict[str, Numbers]
@@ -25,6 +26,14 @@ _UNSEEN_DOCUMENTS = 40
 _CROWD = slice(3, 12)
 # What an unrelated document scores, and the most that a crowd on the same subject may count.
 _CROWD_COSINE = (0.12, 0.45)
+# A memory's lookalikes are sought among this many rivals, past itself and an earlier wording.
+_RIVALS = 32
+_LOOKALIKES = slice(2, 6)
+_USUAL_LIKENESS = 0.3
+# The lengths, in content words, that the weights were fitted on. They say nothing beyond them.
+_LENGTHS = (4, 50)
+# A term is rare when fewer than about the square root of all documents hold it.
+_RARE = 0.5
 
 
 class Candidates:
@@ -39,7 +48,7 @@ class Candidates:
         counts = found.counts()
         stretch = _K1 * (1 - _B) + view.lengths[found.row] * (_K1 * _B / view.mean_length)
         parts = worth[found.term] * counts * (_K1 + 1) / (counts + stretch)
-        bm25 = np.bincount(found.row, parts, view.size)
+        bm25: Numbers = np.bincount(found.row, parts, view.size).astype(np.float64, copy=False)
 
         about = view.find(probe.topics)
         topic_rarity = _rarity(np.bincount(about.term, minlength=len(probe.topics)), view.size)
@@ -59,12 +68,14 @@ class Candidates:
         held, headed = np.zeros((2, len(probe.terms), len(self.places)))
         held[found.term, column[found.row]] = 1
         headed[found.term, column[found.row]] = found.in_heading()
-        self.exact = held.all(axis=0) & (worth.sum() >= 0.5)
-        """Holds every term of the probe, and they are not all commonplace."""
+        self.exact = held.all(axis=0) & (worth.max(initial=0) >= _RARE)
+        """Holds every term of the probe, one of them rare."""
 
-        cosine = np.zeros(len(self.places), np.float32)
-        if probe.meaning:
-            cosine = view.cosines(probe.meaning.vector, self.places)
+        cosine = distinct = np.zeros(len(self.places), np.float32)
+        if probe.meaning and view.embedded[self.places].any():
+            vectors = view.vectors(self.places)
+            cosine = cosines(vectors, probe.meaning.vector)
+            distinct = _distinct(vectors, cosine, self.places < view.first_dated)
         whole = worth.sum() + 0.5
         bm25 = bm25[self.places]
         shares = worth[:, None] * held
@@ -77,10 +88,11 @@ class Candidates:
             "topic": np.log1p(topic[self.places]),
             "name": (shares * probe.names[:, None]).max(axis=0, initial=0),
             "heading": worth @ headed / whole,
-            "length": np.log1p(view.lengths[self.places] * ones),
+            "length": np.log1p(view.lengths[self.places].clip(*_LENGTHS) * ones),
             "query_length": ones * np.log1p(probe.weights.sum()),
             "bm25_crowd": ones * _crowd(np.log1p(bm25), 0.0, 1.0),
             "cosine": cosine,
+            "distinct": distinct,
             "cosine_best": ones * cosine.max(initial=0),
             "cosine_crowd": ones * _crowd(cosine, *_CROWD_COSINE),
         }
@@ -110,6 +122,17 @@ def _rarity(holders: Ints, size: int) -> Numbers:
     total = size + _UNSEEN_DOCUMENTS
     rarity: Numbers = np.log(total / np.maximum(holders, 1)) / np.log(total)
     return rarity
+
+
+def _distinct(vectors: Floats, cosine: Floats, alone: NDArray[np.bool_]) -> Floats:
+    """How unlike its closest rivals a memory is. One of many lookalikes matches by chance."""
+    distinct = np.zeros(len(vectors), np.float32)
+    if alone.sum() > _LOOKALIKES.stop:
+        vectors = vectors[alone]
+        rivals = vectors[cosine[alone].argsort()[-_RIVALS:]]
+        likeness = np.sort(vectors @ rivals.T, axis=1)[:, ::-1][:, _LOOKALIKES].mean(axis=1)
+        distinct[alone] = np.minimum(_USUAL_LIKENESS - likeness, 0)
+    return distinct
 
 
 def _crowd(values: Numbers, low: float, high: float) -> float:

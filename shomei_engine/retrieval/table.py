@@ -1,6 +1,7 @@
 """The columns that an index keeps for its documents, and filtered views of them."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from shomei_engine.errors import InvalidInput
 from shomei_engine.retrieval.features import HEADER, vector_offset
-from shomei_engine.retrieval.model import Floats
+from shomei_engine.retrieval.model import Floats, unit
 from shomei_engine.retrieval.native import usearch
 from shomei_engine.retrieval.postings import Ints, Matches, Postings
 
@@ -45,7 +46,9 @@ class Table:
     """Rows are reused after a removal, so their order means nothing."""
 
     def __init__(self) -> None:
-        self.columns = {name: np.zeros(0, kind) for name, kind in _COLUMNS.items()}
+        self.columns: dict[str, NDArray[Any]] = {
+            name: np.zeros(0, kind) for name, kind in _COLUMNS.items()
+        }
         self.vectors: Int8s = np.zeros((0, 0), np.int8)
         self.postings = Postings()
         self.rows: dict[int, int] = {}
@@ -103,7 +106,7 @@ class Table:
     def dimensions_with(self, sizes: Iterable[int]) -> int:
         """The one size that these vectors share with the stored ones. Zero means no vector."""
         found = set(sizes) - {0}
-        if self.columns["embedded"].any():
+        if found and self.columns["embedded"].any():
             found.add(self.vectors.shape[1])
         if len(found) > 1:
             raise InvalidInput("These vectors come from different models. Encode the texts again.")
@@ -173,21 +176,21 @@ class View:
             return self._places[rows[_scan(self._vectors[rows], vector, count)]]
         places = self._places[_scan(self._vectors, vector, count + len(self._vectors) - len(rows))]
         places = places[places >= 0]
-        return places[self.embedded[places]][:count]
+        closest: Ints = places[self.embedded[places]][:count]
+        return closest
 
-    def cosines(self, vector: Int8s, places: Ints) -> Floats:
-        """Zero where a document has no vector."""
-        if not len(self._embedded_rows):
-            return np.zeros(len(places), np.float32)
-        stored = self._vectors[self._rows[places]].astype(np.float32)
-        wanted = vector.astype(np.float32)
-        lengths = np.sqrt(np.einsum("ij,ij->i", stored, stored) * (wanted @ wanted))
-        cosines: Floats = np.clip(stored @ wanted / np.maximum(lengths, 1), -1, 1)
-        return cosines
+    def vectors(self, places: Ints) -> Floats:
+        """At unit length, or zero where a document has none."""
+        return unit(self._vectors[self._rows[places]].astype(np.float32))
+
+
+def cosines(vectors: Floats, vector: Int8s) -> Floats:
+    found: Floats = np.clip(vectors @ unit(vector.astype(np.float32)), -1, 1)
+    return found
 
 
 def _scan(vectors: Int8s, vector: Int8s, count: int) -> Ints:
-    metric = usearch.index.MetricKind.IP
+    metric = usearch.compiled.MetricKind.IP
     found = usearch.index.search(vectors, vector, count, metric, exact=True, threads=1)
     return found.keys.astype(np.int64)
 

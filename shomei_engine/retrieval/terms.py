@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import Stemmer
 
-from shomei_engine.retrieval.words import SILENT
+from shomei_engine.retrieval.words import EVERYDAY, SILENT
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: spaces do not mark off their words.
 _UNSPACED = (
@@ -25,7 +25,7 @@ _PART_BREAK = re.compile(r"[-_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{
 _ACCENT = re.compile("[\u0300-\u036f]+")
 _MARK_RUN = re.compile(r"([\W\uff9e\uff9f]{30})[\W\uff9e\uff9f]+")
 
-HASH_BYTES = 6
+_HASH_BYTES = 6
 """Leaves two bytes of a 64-bit posting free, and makes a false match a one in a billion event."""
 
 
@@ -52,9 +52,20 @@ def hashes(words: Sequence[str]) -> list[int]:
     # A stemmer is not safe to share between threads, and its cache would outlive an erasure.
     stems = Stemmer.Stemmer("english", 0).stemWords(words)
     return [
-        int.from_bytes(hashlib.blake2s(stem.encode(), digest_size=HASH_BYTES).digest(), signed=True)
+        int.from_bytes(
+            hashlib.blake2s(stem.encode(), digest_size=_HASH_BYTES).digest(), signed=True
+        )
         for stem in stems
     ]
+
+
+EVERYDAY_TERMS = frozenset(hashes(sorted(EVERYDAY)))
+
+
+def count_subjects(text: str) -> int:
+    """How many different words of a text say what it is about."""
+    words = [word for word, form in split(text) if form is Form.WORD]
+    return len(set(hashes(words)) - EVERYDAY_TERMS)
 
 
 def _in_short_runs(text: str) -> str:

@@ -24,8 +24,8 @@ _TOPICS = {
     "assert unittest",
     "browser test": "e2e playwright cypress selenium snapshot screenshot",
     "flaky": "flaky flake intermittent randomly sometimes occasionally rerun",
-    "lint": "lint linter format formatter prettier eslint ruff clippy rustfmt gofmt biome precommit "
-    "mypy typecheck",
+    "lint": "lint linter format formatter prettier eslint ruff clippy rustfmt gofmt biome "
+    "precommit mypy typecheck",
     "ci": "ci pipeline workflow runner jenkins gitlab circleci buildkite",
     "logging": "log logger logging print println tracing debug sentry loki",
     "monitoring": "metric prometheus grafana datadog alert oncall pagerduty monitor counter",
@@ -35,8 +35,8 @@ _TOPICS = {
     "permission": "permission role access iam rbac authorization denied forbidden tenant 403",
     "privacy": "pii gdpr personal privacy redact mask anonymize sensitive confidential nda",
     "security": "security vulnerability cve exploit bypass xss csrf injection advisory",
-    "money": "money price amount currency cent decimal discount fee tax vat rounding balance dollar "
-    "euro",
+    "money": "money price amount currency cent decimal discount fee tax vat rounding balance "
+    "dollar euro",
     "payment": "payment stripe refund charge checkout invoice billing subscription payout paying",
     "time": "timezone tz utc dst datetime timestamp midnight daylight clock date",
     "schedule": "schedule cron nightly daily hourly weekly periodic",

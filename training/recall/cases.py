@@ -3,7 +3,7 @@
 import json
 import random
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -31,7 +31,7 @@ class Case:
     query: Query
     relevant: frozenset[int]
 
-    def details(self, keys: list[int]) -> list[bytes]:
+    def details(self, keys: Sequence[int]) -> list[bytes]:
         return [self.features[key].detail for key in keys]
 
 
@@ -42,6 +42,11 @@ def embedder() -> Embedder:
 
 def read(name: str) -> dict[str, Any]:
     return tomllib.loads((HERE / f"{name}.toml").read_text())
+
+
+def everything(conversations: list[Path]) -> list[Case]:
+    asked = [case for path in conversations for case in conversation(path)]
+    return asked + [case for name in PROJECTS for case in project(name)]
 
 
 def conversation(path: Path) -> Iterator[Case]:

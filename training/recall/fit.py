@@ -21,7 +21,7 @@ from training.recall.cases import Case
 
 # Signals of one document, and signals that are the same for all of a query's documents.
 KEYWORDS = ["bm25", "bm25_lead", "coverage", "name", "heading", "topic"]
-VECTORS = [*KEYWORDS, "cosine"]
+VECTORS = [*KEYWORDS, "cosine", "distinct"]
 WORDS = [*VECTORS, "words", "best_words"]
 KEYWORD_QUERY = ["query_length", "bm25_crowd"]
 VECTOR_QUERY = [*KEYWORD_QUERY, "cosine_best", "cosine_crowd"]
@@ -46,6 +46,8 @@ ORDER_PENALTY = 2e-3
 FLOOR_PENALTY = 10.0
 QUIET = 0.9
 """The share of prompts with nothing relevant that the floor is set to leave alone."""
+QUIET_WITHOUT_MODEL = 0.8
+"""Lower, because keywords alone would otherwise find too little to be of use."""
 SERVED = 3
 """The floor is fitted on as many documents as a prompt can be given."""
 
@@ -98,7 +100,9 @@ def fit(given: Sequence[Case]) -> Weights:
     )
 
 
-def _stage(examples: list[Example], own: list[str], turns: list[str], query: list[str], floor: list[str]) -> Stage:
+def _stage(
+    examples: list[Example], own: list[str], turns: list[str], query: list[str], floor: list[str]
+) -> Stage:
     examples = [example for example in examples if len(example.right)]
     order = _log_odds(examples, _order(examples, own + turns), query)
     prompts = [example for example in examples if example.case.style != "conversation"]
@@ -128,11 +132,15 @@ def _order(examples: list[Example], names: list[str]) -> dict[str, float]:
     return dict(zip(names, found.x / spread, strict=True))
 
 
-def _log_odds(examples: list[Example], order: dict[str, float], query: list[str]) -> dict[str, float]:
+def _log_odds(
+    examples: list[Example], order: dict[str, float], query: list[str]
+) -> dict[str, float]:
     """The same order, scaled and shifted so that scores compare across stages and queries."""
     shifts = [*query, "dated"]
     values = np.concatenate([np.c_[weigh(e.signals, order), e.matrix(shifts)] for e in examples])
-    model = LogisticRegression(max_iter=500).fit(values, np.concatenate([e.right for e in examples]))
+    model = LogisticRegression(max_iter=500).fit(
+        values, np.concatenate([e.right for e in examples])
+    )
     scale, *by_shift = model.coef_[0]
     scaled = {name: weight * scale for name, weight in order.items()}
     return scaled | dict(zip(shifts, by_shift, strict=True)) | {"bias": model.intercept_[0]}
@@ -165,7 +173,8 @@ def _floor(examples: list[Example], order: dict[str, float], names: list[str]) -
         for example, top in pairs
         if example.case.style == "doubled" and not example.case.relevant
     ]
-    return floor | {"bias": -float(np.quantile(peaks, QUIET))}
+    quiet = QUIET if "cosine" in names else QUIET_WITHOUT_MODEL
+    return floor | {"bias": -float(np.quantile(peaks, quiet))}
 
 
 def _intent(projects: set[str]) -> Intent:
@@ -173,7 +182,9 @@ def _intent(projects: set[str]) -> Intent:
     intents = cases.read("intents")
     work = [text for one in data for texts in one["prompts"].values() for text in texts]
     work += intents["needs_history"]
-    other = [text for one in data for text in one["quiet"] + one["near_misses"]] + intents["self_contained"]
+    other = [text for one in data for text in one["quiet"] + one["near_misses"]] + intents[
+        "self_contained"
+    ]
     model = LogisticRegression(C=2, class_weight="balanced")
     model.fit(cases.embedder().embed(work + other), [True] * len(work) + [False] * len(other))
     weights = [round(float(weight), 3) for weight in model.coef_[0]]
@@ -187,8 +198,7 @@ def _rounded(weights: dict[str, float]) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("conversations", nargs="+", type=Path)
-    given = [case for path in parser.parse_args().conversations for case in cases.conversation(path)]
-    given += [case for name in cases.PROJECTS for case in cases.project(name)]
+    given = cases.everything(parser.parse_args().conversations)
     WEIGHTS_FILE.write_text(json.dumps(msgspec.to_builtins(fit(given)), indent=1) + "\n")
 
 
