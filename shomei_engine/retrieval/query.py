@@ -1,5 +1,8 @@
 """Turning a prompt or a search into what the index looks for."""
 
+import re
+from itertools import pairwise
+
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
@@ -61,6 +64,7 @@ class Probe(msgspec.Struct, frozen=True):
     names: NDArray[np.bool_]
     """Which terms are whole identifiers or paths."""
     topics: Ints
+    phrases: frozenset[str]
     meaning: Meaning | None
     understood: bool
     """Whether the meaning can be trusted. To an English model, all Chinese looks alike."""
@@ -83,6 +87,12 @@ def parse_query(text: str, embedder: Embedder | None, *, context: str = "") -> Q
         own = passages if terms.count_subjects(passages[0]) else []
         passages = [*own, focus.topic(context)]
     return Query(tuple(_probe(passage, embedder) for passage in passages if passage))
+
+
+def phrases(text: str) -> frozenset[str]:
+    """Words and pairs of words, small ones included: they show what kind of prompt this is."""
+    words = re.findall(r"\w\w+", text.lower())
+    return frozenset([*words, *map(" ".join, pairwise(words))])
 
 
 def _leans_back(text: str) -> bool:
@@ -112,6 +122,7 @@ def _probe(text: str, embedder: Embedder | None) -> Probe:
         weights=np.where(weak, 1 if keyword else _EVERYDAY_WEIGHT, 1).astype(np.float32),
         names=np.array([form is Form.NAME for form in forms.values()], np.bool_),
         topics=np.array(sorted(set(topics_of(forms))), np.int64),
+        phrases=phrases(text),
         meaning=meaning,
         understood=bool(embedder and meaning and len(meaning.words) and embedder.understands(text)),
         has_subject=bool(found) and (keyword or not chatting),

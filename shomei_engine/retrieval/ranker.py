@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from shomei_engine.retrieval.model import unit
 from shomei_engine.retrieval.postings import Ints
-from shomei_engine.retrieval.query import Meaning, Probe
+from shomei_engine.retrieval.query import Probe
 from shomei_engine.retrieval.signals import Candidates, Numbers, Signals
 
 Details = Callable[[Sequence[int]], Sequence[bytes]]
@@ -39,13 +39,16 @@ class Intent(msgspec.Struct, frozen=True):
 
     model_id: str
     weights: list[float]
+    phrases: dict[str, float]
     bias: float
 
-    def log_odds(self, meaning: Meaning | None) -> float:
+    def log_odds(self, probe: Probe) -> float:
         """Zero, for no opinion, under any model but the one that it was fitted to."""
+        meaning = probe.meaning
         if meaning is None or meaning.model_id != self.model_id:
             return 0.0
         odds = float(unit(meaning.vector.astype(np.float32)) @ self.weights) + self.bias
+        odds += sum(self.phrases.get(phrase, 0.0) for phrase in probe.phrases)
         return min(odds, _SUREST_INTENT)
 
 
@@ -86,7 +89,7 @@ def rank(
 ) -> tuple[Numbers, NDArray[np.bool_]]:
     """Each candidate's log odds, and whether it clears the floor."""
     signals, embedded = candidates.signals, candidates.embedded
-    signals["intent"] = signals["bias"] * weights.intent.log_odds(probe.meaning)
+    signals["intent"] = signals["bias"] * weights.intent.log_odds(probe)
     order, floor = _score(signals, weights.vectors)
     if not embedded.all():
         by_keywords = _score(signals, weights.keywords)

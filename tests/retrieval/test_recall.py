@@ -61,6 +61,21 @@ def test_a_memory_is_served_alone_or_in_company(either_shelf, notes, key, prompt
     assert either_shelf(notes).served(prompt) == [key]
 
 
+@pytest.mark.parametrize(
+    ("memory", "question"),
+    [
+        ("The staging database is called heron.", "what is the name of the staging db?"),
+        ("Auth uses short-lived JWTs and a refresh cookie.", "explain how authentication works"),
+        ("I am allergic to peanuts.", "which foods am I allergic to?"),
+        ("The mascot is a purple axolotl.", "tell me about the mascot"),
+        ("Always indent with tabs.", "should I use tabs or spaces?"),
+    ],
+)
+def test_a_question_that_sounds_like_trivia_gets_its_answer(shelf, notes, memory, question):
+    assert shelf([memory]).served(question) == [0]
+    assert shelf([memory, *notes]).served(question)[:1] == [0]
+
+
 def test_a_paraphrase_needs_no_shared_word(shelf, notes):
     assert shelf(notes).served("ship the release")[:1] == [2]
 

@@ -10,10 +10,11 @@ import msgspec
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from shomei_engine.retrieval.index import PROMPT_DEPTH, SEARCH_DEPTH, seeds_for
-from shomei_engine.retrieval.query import Probe
+from shomei_engine.retrieval.query import Probe, phrases
 from shomei_engine.retrieval.ranker import WEIGHTS_FILE, Intent, Stage, Weights, rerankable, weigh
 from shomei_engine.retrieval.signals import Candidates, Numbers, Signals
 from training.recall import cases
@@ -42,6 +43,9 @@ TURNS = [
     *("answers_meaning", "sitting_meaning"),
 ]
 
+# Chosen by holding out whole projects.
+PHRASE_SCALE = 0.5
+# Mild, because there are far more examples than weights.
 ORDER_PENALTY = 2e-3
 FLOOR_PENALTY = 10.0
 QUIET = 0.9
@@ -82,7 +86,7 @@ def fit(given: Sequence[Case]) -> Weights:
         plain = Candidates(case.table.view(), without_model(probe), seeds)
         pools.append(pool := Candidates(case.table.view(), probe, seeds))
         if case.source in unseen:
-            intent = unseen[case.source].log_odds(probe.meaning)
+            intent = unseen[case.source].log_odds(probe)
             pool.signals["intent"] = pool.signals["bias"] * intent
         by_keywords.append(Example(case, plain.signals, np.isin(plain.keys, [*case.relevant])))
         by_vectors.append(Example(case, pool.signals, np.isin(pool.keys, [*case.relevant])))
@@ -185,10 +189,19 @@ def _intent(projects: set[str]) -> Intent:
     other = [text for one in data for text in one["quiet"] + one["near_misses"]] + intents[
         "self_contained"
     ]
-    model = LogisticRegression(C=2, class_weight="balanced")
-    model.fit(cases.embedder().embed(work + other), [True] * len(work) + [False] * len(other))
-    weights = [round(float(weight), 3) for weight in model.coef_[0]]
-    return Intent(cases.embedder().model_id, weights, round(float(model.intercept_[0]), 3))
+    texts = work + other
+    counter = CountVectorizer(analyzer=phrases, min_df=3)
+    vectors = cases.embedder().embed(texts)
+    values = np.c_[vectors, counter.fit_transform(texts).toarray() * PHRASE_SCALE]
+    model = LogisticRegression(class_weight="balanced")
+    model.fit(values, [True] * len(work) + [False] * len(other))
+    by_vector, by_phrase = np.split(model.coef_[0], [vectors.shape[1]])
+    return Intent(
+        cases.embedder().model_id,
+        by_vector.round(3).tolist(),
+        _rounded(dict(zip(counter.get_feature_names_out(), by_phrase * PHRASE_SCALE, strict=True))),
+        round(float(model.intercept_[0]), 3),
+    )
 
 
 def _rounded(weights: dict[str, float]) -> dict[str, float]:
