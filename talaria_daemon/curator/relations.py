@@ -14,7 +14,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shomei_engine.retrieval.model import Embedder, Floats
-from talaria_daemon.curator.relations_features import Features, contested, wording_features
+from talaria_daemon.curator.relations_features import (
+    Features,
+    contested,
+    is_value,
+    wording_features,
+)
 from talaria_daemon.curator.relations_guards import adds_nothing, answers_all, conflicts
 from talaria_daemon.curator.relations_meaning import Meanings, meaning_features, read_side
 from talaria_daemon.curator.relations_text import Statement, read_statement
@@ -26,14 +31,17 @@ WEIGHTS = Path(__file__).with_name("relations_weights.json")
 _MAX_TERMS = 32
 _MAX_CHARACTERS = 500
 # Long texts, or any without a model, are flagged when they share this much of their terms.
-_CLOSE_WORDING = 0.5
+_CLOSE_WORDING = 0.6
 # Under this cosine two texts have nothing to do with each other, unless they name rival tools.
 _UNRELATED = 0.2
 # The three thresholds were chosen on cross-validated training pairs. The first two are strict
 # because a wrong verdict there loses a fact; the third only trades stale facts for review.
-_SAME_CHANCE = 0.85
-_INDEPENDENT_RISK = 0.04
-_INDEPENDENT_CHANCE = 0.75
+_SAME_CHANCE = 0.75
+_STALE_RISK = 0.12
+_INDEPENDENT_RISK = 0.05
+_INDEPENDENT_CHANCE = 0.82
+# A word this surely part of the topic, and this far from all of the other text, is a new subject.
+_OTHER_TOPIC = 0.5
 
 
 class Relation(Enum):
@@ -74,9 +82,10 @@ def relate(new: str, olds: Sequence[str], embedder: Embedder | None) -> list[Rel
 
 def judge(old_text: str, new_text: str, meanings: Meanings | None, weights: Weights) -> Relation:
     """The verdict on one pair."""
-    if old_text.strip().removesuffix(".").split() == new_text.strip().removesuffix(".").split():
-        return Relation.SAME
     old, new = read_statement(old_text), read_statement(new_text)
+    # Terms keep the case of paths and identifiers, where it matters.
+    if _plain(old_text) == _plain(new_text) and old.keys == new.keys:
+        return Relation.SAME
     if not old.terms or not new.terms:
         return Relation.INDEPENDENT
     if meanings is None or _is_long(old_text, old) or _is_long(new_text, new):
@@ -85,11 +94,16 @@ def judge(old_text: str, new_text: str, meanings: Meanings | None, weights: Weig
         return Relation.INDEPENDENT
     features = describe(old_text, new_text, meanings, weights.roles)
     hidden = weights.hidden.apply([features[name] for name in weights.features])
-    restates, _, independent = _chances(weights.output.apply(np.maximum(hidden, 0)))
-    if restates >= _SAME_CHANCE and adds_nothing(old, new):
+    restates, replaces, independent = _chances(weights.output.apply(np.maximum(hidden, 0)))
+    old_topic, new_topic = features["old_topic_farthest"], features["new_topic_farthest"]
+    restated = restates >= _SAME_CHANCE and replaces <= _STALE_RISK
+    if restated and new_topic < _OTHER_TOPIC and adds_nothing(old, new):
         return Relation.SAME
-    certain = independent <= _INDEPENDENT_RISK and (restates >= 0.5 or conflicts(old, new))
-    if certain and answers_all(old, new):
+    # What may be a restatement or a replacement, but is surely one of them, replaces: the newer
+    # wording is right either way.
+    supported = restates >= replaces or conflicts(old, new)
+    certain = independent <= _INDEPENDENT_RISK and min(old_topic, new_topic) < _OTHER_TOPIC
+    if certain and supported and answers_all(old, new):
         return Relation.REPLACES
     return Relation.INDEPENDENT if independent >= _INDEPENDENT_CHANCE else Relation.UNSURE
 
@@ -103,10 +117,18 @@ def describe(old_text: str, new_text: str, meanings: Meanings, roles: Layer) -> 
 
 
 def _by_wording(old: Statement, new: Statement) -> Relation:
+    if contested(old, new, "scopes"):
+        return Relation.INDEPENDENT
     shared = old.keys & new.keys
-    if len(shared) >= _CLOSE_WORDING * len(old.keys | new.keys):
-        return Relation.UNSURE
-    return Relation.INDEPENDENT
+    topics = [{term.key for term in side.terms if not is_value(term)} for side in (old, new)]
+    same_topic = len(topics[0] & topics[1]) >= _CLOSE_WORDING * min(map(len, topics))
+    clash = same_topic and (shared or contested(old, new, "rivals")) and conflicts(old, new)
+    close = len(shared) >= _CLOSE_WORDING * len(old.keys | new.keys)
+    return Relation.UNSURE if clash or close else Relation.INDEPENDENT
+
+
+def _plain(text: str) -> list[str]:
+    return text.casefold().strip().rstrip(".!").split()
 
 
 def _is_long(text: str, statement: Statement) -> bool:

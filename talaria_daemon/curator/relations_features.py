@@ -1,11 +1,13 @@
 """Describes, as named numbers, how two statements differ in wording."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 
 from talaria_daemon.curator.relations_text import Statement, Term
 
 Features = dict[str, float]
+
+_DURATIONS = ("millisecond", "second", "minute", "hour", "day", "week", "month", "year")
 
 
 def contested(old: Statement, new: Statement, table: str) -> set[str]:
@@ -24,6 +26,11 @@ def flipped(old: Statement, new: Statement) -> set[str]:
     return (old_yes - old_no) & (new_no - new_yes) | (old_no - old_yes) & (new_yes - new_no)
 
 
+def edits(before: Sequence[str], after: Sequence[str]) -> int:
+    """In how many places two sequences differ."""
+    return sum(edit[0] != "equal" for edit in SequenceMatcher(None, before, after).get_opcodes())
+
+
 def wording_features(old: Statement, new: Statement) -> Features:
     """What can be told without the embedding model."""
     shared = old.keys & new.keys
@@ -32,12 +39,12 @@ def wording_features(old: Statement, new: Statement) -> Features:
     rivals = contested(old, new, "rivals")
     plain = {t.key for t in old.terms if t.key in shared and not is_value(t)}
     order = [[t.key for t in side.terms] for side in (old, new)]
-    edits = [edit for edit in SequenceMatcher(None, *order).get_opcodes() if edit[0] != "equal"]
+    shapes = [{_shape(t) for t in own if t.kind in ("number", "code")} for own in (gone, added)]
     features: Features = {
         "overlap": len(shared) / max(len(old.keys | new.keys), 1),
         "shared": min(len(shared), 6),
         "shared_plain": min(len(plain), 4),
-        "edits": min(len(edits), 4),
+        "edits": min(edits(*order), 4),
         "rivals": bool(rivals),
         "opposites": bool(contested(old, new, "opposites")),
         "scopes": bool(contested(old, new, "scopes")),
@@ -56,7 +63,13 @@ def wording_features(old: Statement, new: Statement) -> Features:
         "other_roles": not rivals and all(_any_within(own, "rivals") for own in (gone, added)),
         "other_subjects": all(_subject(own) for own in (gone, added)),
         "other_qualifiers": all(_qualifier(own) for own in (gone, added)),
-        "other_units": len({_units(own) for own in (gone, added)} - {frozenset()}) == 2,
+        "same_shape": bool(shapes[0] & shapes[1]),
+        "other_shapes": all(shapes) and not shapes[0] & shapes[1],
+        "same_size": bool(_sizes(gone) & _sizes(added)),
+        "one_obliges": ("obligations" in old.cues) != ("obligations" in new.cues),
+        "both_oblige": "obligations" in old.cues & new.cues,
+        "both_personal": "personal" in old.cues & new.cues,
+        "same_lead_in": bool(_lead_ins(old, gone) & _lead_ins(new, added)),
     }
     for kind in ("number", "code", "name"):
         sides = [any(t.kind == kind and not t.rejected for t in own) for own in (gone, added)]
@@ -112,8 +125,25 @@ def _qualifier(terms: Iterable[Term]) -> list[Term]:
     return [term for term in terms if term.in_qualifier and not is_value(term)]
 
 
-def _units(terms: Iterable[Term]) -> frozenset[str]:
-    return frozenset(t.key.partition(" ")[2] for t in terms if t.kind == "number")
+def _shape(term: Term) -> str:
+    """Equal for two durations, two versions, two paths, two addresses and so on."""
+    number, _, unit = term.key.partition(" ")
+    if unit:
+        return "duration" if unit in _DURATIONS else unit[1:]
+    return next(
+        (mark for mark in ("://", "@", "/", "#", ":", "_", ".") if mark in number), term.kind
+    )
+
+
+def _sizes(terms: Iterable[Term]) -> set[int]:
+    """How many digits each number has: two ports agree, and a port and a count do not."""
+    return {len(term.key.partition(" ")[0]) for term in terms if term.kind == "number"}
+
+
+def _lead_ins(statement: Statement, own: list[Term]) -> set[str]:
+    """The words just before the last term of its own, which is most often the value."""
+    words = statement.wording
+    return {words[at - 1] for at in range(1, len(words)) if own and words[at] == own[-1].key}
 
 
 def _modifies(statement: Statement, shared: set[str]) -> bool:

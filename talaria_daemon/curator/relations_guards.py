@@ -1,39 +1,68 @@
 """Rules that veto dropping or retiring a memory where the wording shows a fact would go with it."""
 
-from itertools import combinations
+from collections import Counter
+from collections.abc import Iterable
+from itertools import combinations, pairwise
 
-from talaria_daemon.curator.relations_features import contested, flipped, is_value, within
+from talaria_daemon.curator.relations_features import contested, edits, flipped, is_value, within
 from talaria_daemon.curator.relations_text import Statement, Term
+
+# A project often has several of each of these, so they compete only for a job that is named.
+_COEXISTING = frozenset(
+    f"rivals.{group}"
+    for group in """language browser monitoring data_format image_format chat cloud runtime tongue
+    weekday cadence charts frames learning infrastructure protocol casing trunk hashing compiler
+    other_tests other_lint mocking orm web_server validation http_client logging commands build
+    workflow secrets architecture""".split()  # noqa: SIM905
+)
+# Small words that change what a sentence claims when they are all that changes.
+_TELLING = frozenset(["to", "from", "by", "on", "and", "or", "all", "ani", "under", "unless"])
+# Those that change nothing. Both lists hold stems.
+_IDLE = frozenset(["a", "an", "the", "our", "we", "i", "pleas", "alway", "just", "here"])
 
 
 def adds_nothing(old: Statement, new: Statement) -> bool:
     """Whether the wording allows that `new` only says `old` again."""
     gone, added = old.beyond(new), new.beyond(old)
-    fresh = _accepted(added)
+    # A rejected alternative, as in "tabs, not spaces", adds nothing to "tabs".
+    fresh = added if old.negates else _claims(added, new)
+    joins = Counter(new.wording) - Counter(old.wording)
     return not (
         any(is_value(term) or term.kind == "name" or within(term, "scopes") for term in fresh)
         or any(term.kind in ("number", "code") for term in added)
-        or flipped(old, new)
-        or (old.negates != new.negates and not old.keys & new.keys & _accepted_keys(old))
-        or ("permissions" in old.cues) != ("permissions" in new.cues)
-        or new.cues - old.cues & {"additions", "changes"}
-        or len(fresh) > len(gone) + 1
+        or any(_is_degree(term) for term in _claims(gone, old))
+        or any(within(term, "scopes") and term.in_qualifier for term in gone)
+        or len(fresh) > len(gone) + 2
+        or (added and (joins["and"] or joins["or"]))
+        or (new.cues - old.cues) & {"additions", "changes", "restrictions"}
+        or _stance_differs(old, new)
         or _one_edit_apart(old, new)
         or _reordered(old, new)
+        or _recounted(old, new)
+        or _kind_swapped(old, new)
         or _unanswered(new, old)
+        or _foreign(gone + added)
     )
 
 
 def answers_all(old: Statement, new: Statement) -> bool:
     """Whether `new` speaks of everything that `old` does, and as widely."""
-    gone, added = _accepted(old.beyond(new)), _accepted(new.beyond(old))
+    gone, added = _claims(old.beyond(new), old), _claims(new.beyond(old), new)
+    rivals, flips = contested(old, new, "rivals"), flipped(old, new)
     return not (
         "additions" in new.cues
+        or (rivals and "inclusions" in old.cues | new.cues)
+        or (rivals and rivals <= _COEXISTING and not old.keys & new.keys)
         or any(within(term, "scopes") and not is_value(term) for term in added)
         or any(within(term, "scopes") and term.in_subject for term in gone)
-        or (_labelled(gone) and _labelled(added))
-        or (any(map(is_value, gone)) and not added and not flipped(old, new))
+        or (_names_subject(gone) and _names_subject(added))
+        or (any(map(is_value, gone)) and not added and not flips)
+        or (_one_edit_apart(old, new) and not conflicts(old, new))
+        or (old.negates and new.negates and not flips and any(t.rejected for t in gone + added))
+        or _recounted(old, new)
+        or _is_exception(old, new)
         or _unanswered(old, new)
+        or _foreign(gone + added)
     )
 
 
@@ -44,45 +73,107 @@ def conflicts(old: Statement, new: Statement) -> bool:
         contested(old, new, "rivals")
         or contested(old, new, "opposites")
         or flipped(old, new)
-        or kinds[0] & kinds[1] - {"word"}
+        or (kinds[0] & kinds[1]) - {"word"}
         or "changes" in new.cues
     )
 
 
-def _accepted(terms: list[Term]) -> list[Term]:
+def _accepted(terms: Iterable[Term]) -> list[Term]:
     return [term for term in terms if not term.rejected]
 
 
-def _accepted_keys(statement: Statement) -> set[str]:
-    return {term.key for term in statement.terms if not term.rejected}
+def _claims(terms: list[Term], statement: Statement) -> list[Term]:
+    """Leave out rejected terms, unless the statement is about rejecting them."""
+    return terms if statement.terms[0].rejected else _accepted(terms)
 
 
-def _labelled(terms: list[Term]) -> bool:
-    """Whether the subject is told from others by a label, as in "shard 2" or "packages/api"."""
-    return any(term.in_subject and term.kind != "word" for term in terms)
+def _is_degree(term: Term) -> bool:
+    """Whether the term has an opposite that the other text may express in words unknown here."""
+    return (term.kind == "number" and term.key != "1") or (
+        within(term, "opposites") and "opposites.order" not in term.groups
+    )
+
+
+def _foreign(terms: list[Term]) -> bool:
+    """The model reads English: to it, any two sentences in another script are much the same."""
+    return any(letter.isalpha() and not letter.isascii() for term in terms for letter in term.text)
+
+
+def _stance_differs(old: Statement, new: Statement) -> bool:
+    """Naming a rejected alternative ("tabs, not spaces") is no change of stance."""
+    agreed = {t.key for t in _accepted(old.terms)} & {t.key for t in _accepted(new.terms)}
+    return bool(
+        flipped(old, new)
+        or (old.negates != new.negates and not agreed)
+        or ("permissions" in old.cues) != ("permissions" in new.cues)
+    )
+
+
+def _names_subject(own: list[Term]) -> bool:
+    """Whether a label or a tool picks out the subject: "shard 2", "service B", "in Go, ..."."""
+    values = [term for term in own if is_value(term)]
+    return any(
+        (term.kind != "word" and (term.in_subject or (term.text.isalpha() and len(term.text) == 1)))
+        or (is_value(term) and len(values) > 1 and (term.in_subject or term.in_qualifier))
+        for term in own
+    )
+
+
+def _is_exception(old: Statement, new: Statement) -> bool:
+    """Whether `new` holds only somewhere, and `old` everywhere."""
+    old_groups = {group for term in old.terms for group in term.groups}
+    return not any(term.in_qualifier for term in old.terms) and any(
+        term.in_qualifier and term.kind != "number" and not term.groups & old_groups
+        for term in new.beyond(old)
+    )
 
 
 def _one_edit_apart(old: Statement, new: Statement) -> bool:
     """Someone who repeats a sentence but for one word means that word."""
-    before, after = old.wording, new.wording
-    added = {term.key for term in new.beyond(old)}
-    kept = [key for key in after if key not in added]
-    return bool(added) and kept == [key for key in before if key in after]
+    before, after = ([key for key in side.wording if key not in _IDLE] for side in (old, new))
+    differing = set(before) ^ set(after)
+    return edits(before, after) == 1 and bool(differing & (old.keys | new.keys | _TELLING))
 
 
 def _reordered(old: Statement, new: Statement) -> bool:
     """Whether terms have traded places, as in "lint, then test" and "test, then lint"."""
     before, after = ([term.key for term in side.terms] for side in (old, new))
-    if before != after and sorted(old.wording) == sorted(new.wording):
+    if before == after:
+        return False
+    if sorted(old.wording) == sorted(new.wording):
         return True
     places = {key: at for at, key in enumerate(after)}
     shared = [term for term in old.terms if term.key in places]
-    ordered = any("sequence" in side.cues for side in (old, new))
+    ordered = "sequence" in old.cues | new.cues or all(
+        {"from", "to"} <= set(side.wording) for side in (old, new)
+    )
+    # "A calls B" is not "B calls A", but it is "B is called by A".
+    same_voice = ("by" in old.wording) == ("by" in new.wording)
     return any(
         places[first.key] > places[second.key] and (ordered or _alike(first, second))
         for first, second in combinations(shared, 2)
-        if before != after
+    ) or (same_voice and len(before) > 2 and before == after[::-1])
+
+
+def _recounted(old: Statement, new: Statement) -> bool:
+    """Whether the bare numbers count different things: "10 characters" and "one digit"."""
+    before, after = (
+        {word for number, word in pairwise(side.wording) if number.isdigit() and word in side.keys}
+        for side in (old, new)
     )
+    return bool(
+        before and after and not before & after and (before | after) - (old.keys & new.keys)
+    )
+
+
+def _kind_swapped(old: Statement, new: Statement) -> bool:
+    """Whether one noun has another word before it: "title case" and "sentence case"."""
+    before, after = (
+        {noun: word for word, noun in pairwise(side.wording) if {word, noun} <= side.keys}
+        for side in (old, new)
+    )
+    shared = old.keys & new.keys
+    return any(not {before[noun], after[noun]} <= shared for noun in before.keys() & after.keys())
 
 
 def _alike(first: Term, second: Term) -> bool:
@@ -98,10 +189,10 @@ def _unanswered(statement: Statement, other: Statement) -> bool:
         parts.setdefault(term.part, []).append(term)
     keys = other.keys
     groups = {group for term in other.terms for group in term.groups}
-    return len(parts) > 1 and any(
-        not any(term.key in keys or term.groups & groups for term in part)
-        or any(is_value(t) and not _answered(t, statement, other) for t in _accepted(part))
-        for part in parts.values()
+    values = [term for term in _accepted(statement.terms) if is_value(term)]
+    silent = any(not any(t.key in keys or t.groups & groups for t in ts) for ts in parts.values())
+    return (len(parts) > 1 and silent) or (
+        max(len(parts), len(values)) > 1 and not all(_answered(v, statement, other) for v in values)
     )
 
 

@@ -40,6 +40,8 @@ class Side(msgspec.Struct, frozen=True):
     statement: Statement
     alone: Floats
     in_context: Floats
+    jobs: Floats
+    """The job that a known tool does, such as "python lint"; for other terms, the term again."""
     traits: Floats
     """What the roles are told from."""
 
@@ -76,7 +78,8 @@ def read_side(text: str, meanings: Meanings) -> Side:
     ]
     in_context = unit(in_context)
     traits = np.hstack([np.array(marks, np.float32), in_context - 0.5 * reading.vector + alone])
-    return Side(text, statement, alone, in_context, traits)
+    jobs = np.array([meanings.read(_job(term)).vector for term in terms])
+    return Side(text, statement, alone, in_context, jobs, traits)
 
 
 def meaning_features(
@@ -86,6 +89,7 @@ def meaning_features(
     old, new = sides
     same = np.array([[a.key == b.key for b in new.statement.terms] for a in old.statement.terms])
     alone = np.where(same, 1, old.alone @ new.alone.T)
+    implied = np.maximum(old.alone @ new.jobs.T, old.jobs @ new.alone.T)
     in_context = old.in_context @ new.in_context.T
     gone, added = old.statement.beyond(new.statement), new.statement.beyond(old.statement)
     frames = [
@@ -111,7 +115,7 @@ def meaning_features(
         }
     for name, shares, axis in (("old", roles[0], 1), ("new", roles[1], 0)):
         lacks = ~same.any(axis=axis)
-        distance = 1 - (alone.max(axis=axis) + in_context.max(axis=axis)) / 2
+        distance = 1 - (np.maximum(alone, implied).max(axis=axis) + in_context.max(axis=axis)) / 2
         for role, share in zip(ROLES, shares.T, strict=True):
             features |= {
                 f"{name}_{role}_own": (share * lacks).max(),
@@ -138,6 +142,11 @@ def _in_context(terms: Sequence[Term], reading: Reading) -> Floats:
         else:
             rows.append(reading.vector)
     return np.array(rows)
+
+
+def _job(term: Term) -> str:
+    jobs = sorted(group.partition(".")[2] for group in term.groups if group.startswith("rivals"))
+    return " ".join(jobs).replace("_", " ") or term.text.lower()
 
 
 def _letters(text: str) -> str:

@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -20,7 +19,7 @@ _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve
 _NUMBERS = {word: str(value) for value, word in enumerate(_COUNTING.split())} | {
     "fourteen": "14", "fifteen": "15", "sixteen": "16", "twenty": "20", "thirty": "30",
     "forty": "40", "fifty": "50", "sixty": "60", "eighty": "80", "ninety": "90",
-    "hundred": "100", "thousand": "1000", "twice": "2", "thrice": "3",
+    "hundred": "100", "thousand": "1000", "single": "1", "twice": "2", "thrice": "3",
 }  # fmt: skip
 _UNITS = {
     spelling: spellings.split()[0]
@@ -32,9 +31,11 @@ _UNITS = {
     for spelling in spellings.split()
 }  # fmt: skip
 # No entry of the vocabulary has more words than this.
-_LONGEST_PHRASE = 3
+_LONGEST_PHRASE = 4
 _BREAKS = frozenset([",", ";", "(", ")", ".", "\n", "but", "because", "so", "—", "–", "-", "--"])
 _NOT_TERMS = frozenset(["filler", "changes", "additions", "permissions"])
+# These lists match only as they are spelt: "migrated" tells of a change, and "migration" does not.
+_AS_SPELT = frozenset(["refusals", "changes", "additions", "permissions", "verbs", "qualifiers"])
 
 Kind = Literal["word", "name", "number", "code"]
 
@@ -84,7 +85,11 @@ class _Token(msgspec.Struct, frozen=True):
     lists: frozenset[str]
 
 
-_Vocabulary = dict[tuple[str, ...], tuple[str, frozenset[str]]]
+class _Entry(msgspec.Struct):
+    key: str
+    lists: set[str] = set()
+    """The lists that hold every form of it."""
+    lists_by_form: dict[str, set[str]] = {}
 
 
 def read_statement(text: str) -> Statement:
@@ -95,7 +100,7 @@ def read_statement(text: str) -> Statement:
     verb = next((at for at, token in enumerate(tokens) if "verbs" in token.lists), 0)
     terms: list[Term] = []
     rejected = qualifying = False
-    clause = part = 0
+    clause = part = rejected_up_to = 0
     for at, token in enumerate(tokens):
         word = token.text.lower()
         if word in _BREAKS:
@@ -103,9 +108,11 @@ def read_statement(text: str) -> Statement:
             clause = len(terms)
             part += 1
         elif "refusals" in token.lists:
-            terms[clause:] = [msgspec.structs.replace(t, rejected=True) for t in terms[clause:]]
+            rejected_up_to = _reject(terms, max(clause, rejected_up_to))
         elif "negations" in token.lists:
             rejected = not rejected if word == "without" else True
+            if at and "auxiliaries" in tokens[at - 1].lists:
+                rejected_up_to = _reject(terms, max(clause, rejected_up_to))
         elif word == "and":
             part += 1
         elif "changes" in cues and word in ("from", "to"):
@@ -114,7 +121,7 @@ def read_statement(text: str) -> Statement:
             rejected = True
         elif "qualifiers" in token.lists and "opposites.order" not in token.lists:
             qualifying = True
-        elif _is_label(token, at) or not token.lists & _NOT_TERMS:
+        elif not token.lists & _NOT_TERMS:
             groups = frozenset(name for name in token.lists if "." in name)
             place = (rejected, at < verb, qualifying, part)
             terms.append(Term(token.key, token.text, token.kind, groups, *place))
@@ -122,22 +129,20 @@ def read_statement(text: str) -> Statement:
     return Statement(tuple(terms), frozenset(cues), wording)
 
 
-def _is_label(token: _Token, at: int) -> bool:
-    """The "A" of "service A" is no article."""
-    return token.text == "A" and at > 0
+def _reject(terms: list[Term], start: int) -> int:
+    """Mark the terms so far as rejected: "X is not used" says what "never use X" does."""
+    terms[start:] = [msgspec.structs.replace(term, rejected=True) for term in terms[start:]]
+    return len(terms)
 
 
 def _tokens(text: str) -> Iterator[_Token]:
     """Words, with the vocabulary's phrases joined and a number joined to its unit."""
     words = list(_words(text))
     stems = _stems([word for word, _ in words])
-    vocabulary = _vocabulary()
     at = 0
     while at < len(words):
         word, kind = words[at]
-        phrases = (stems[at : at + size] for size in range(_LONGEST_PHRASE, 0, -1))
-        phrase = next((phrase for phrase in phrases if phrase in vocabulary), None)
-        size = 1
+        size, end = 1, at + _LONGEST_PHRASE
         if kind == "number":
             following = words[at + 1][0].lower() if at + 1 < len(words) else ""
             unit = _UNITS.get(following) or _UNITS.get(following.removesuffix("s"))
@@ -145,14 +150,27 @@ def _tokens(text: str) -> Iterator[_Token]:
             amount = _NUMBERS.get(word.lower(), word.replace(",", ""))
             written = f"{word} {following}" if unit else word
             yield _Token(f"{amount} {unit}" if unit else amount, written, kind, frozenset())
-        elif phrase:
-            size = len(phrase)
-            key, lists = vocabulary[phrase]
-            written = " ".join(word for word, _ in words[at : at + size])
-            yield _Token(key, written, "word", lists)
+        elif (
+            (word, kind) != ("A", "name")
+            and (  # The "A" of "service A" is no article.
+                found := _phrase([word for word, _ in words[at:end]], stems[at:end])
+            )
+        ):
+            token, size = found
+            yield token
         else:
             yield _Token(word if kind == "code" else stems[at], word, kind, frozenset())
         at += size
+
+
+def _phrase(words: list[str], stems: tuple[str, ...]) -> tuple[_Token, int] | None:
+    """The vocabulary's longest entry that these words begin with, and its length."""
+    for size in range(len(words), 0, -1):
+        if entry := _vocabulary().get(stems[:size]):
+            written = " ".join(words[:size])
+            if lists := entry.lists | entry.lists_by_form.get(written.lower(), set()):
+                return _Token(entry.key, written, "word", frozenset(lists)), size
+    return None
 
 
 def _words(text: str) -> Iterator[tuple[str, Kind]]:
@@ -189,8 +207,8 @@ def _stems(words: list[str]) -> tuple[str, ...]:
 
 
 @cache
-def _vocabulary() -> _Vocabulary:
-    """From a phrase's stems to its key and the lists that hold it."""
+def _vocabulary() -> dict[tuple[str, ...], _Entry]:
+    """Each word and phrase of the vocabulary, by its stems."""
     lists: dict[str, str] = {}
     source = Path(__file__).with_name("relations_words.toml").read_text("utf-8")
     for name, value in tomllib.loads(source).items():
@@ -198,13 +216,17 @@ def _vocabulary() -> _Vocabulary:
             lists[name] = value
         else:
             lists |= {f"{name}.{group}": entries for group, entries in value.items()}
-    keys: dict[tuple[str, ...], str] = {}
-    holders: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    vocabulary: dict[tuple[str, ...], _Entry] = {}
     for name, entries in lists.items():
-        for entry in entries.split():
-            spellings = [_stems(spelling.split("_")) for spelling in entry.split("/")]
-            for stems in spellings:
-                holders[stems].add(name)
-                if len(spellings) > 1 or stems not in keys:
-                    keys[stems] = " ".join(spellings[0])
-    return {stems: (key, frozenset(holders[stems])) for stems, key in keys.items()}
+        for listed in entries.split():
+            spellings = [spelling.split("_") for spelling in listed.split("/")]
+            key = " ".join(_stems(spellings[0]))
+            for words in spellings:
+                entry = vocabulary.setdefault(_stems(words), _Entry(key))
+                if len(spellings) > 1:
+                    entry.key = key
+                if name in _AS_SPELT:
+                    entry.lists_by_form.setdefault(" ".join(words), set()).add(name)
+                else:
+                    entry.lists.add(name)
+    return vocabulary

@@ -18,7 +18,7 @@ from sklearn.neural_network import MLPClassifier
 
 from shomei_engine.retrieval.model import Embedder, Floats, fetch_model
 from talaria_daemon.curator.relations import WEIGHTS, Layer, Relation, Weights, describe, judge
-from talaria_daemon.curator.relations_features import Features, is_value
+from talaria_daemon.curator.relations_features import Features, contested, is_value
 from talaria_daemon.curator.relations_meaning import Meanings, read_side
 from talaria_daemon.curator.relations_text import Term, read_statement
 
@@ -76,6 +76,18 @@ def pairs(block: Block) -> Iterator[tuple[str, str, int]]:
         yield new, old, INDEPENDENT
 
 
+def strangers(blocks: list[Block], meanings: Meanings) -> Iterator[tuple[Block, str]]:
+    """For each block, loosely similar statements of others: the usual neighbours in a store."""
+    vectors = np.array([meanings.read(block.first).vector for block in blocks])
+    random = np.random.default_rng(0)
+    for block, cosines in zip(blocks, vectors @ vectors.T, strict=True):
+        # Anything closer, or naming a rival, may really be about the same thing.
+        loose = random.permutation(np.flatnonzero((cosines > 0.22) & (cosines < 0.45)))
+        for other in (blocks[at].first for at in loose[:2]):
+            if not contested(read_statement(block.first), read_statement(other), "rivals"):
+                yield block, other
+
+
 def roles(block: Block, meanings: Meanings) -> Iterator[tuple[Floats, int]]:
     """A topic survives a replacement, a value only a restatement, and phrasing neither."""
     if not block.later["="] or not block.later[">"]:
@@ -103,7 +115,7 @@ def roles(block: Block, meanings: Meanings) -> Iterator[tuple[Floats, int]]:
 
 def fit_roles(blocks: list[Block], meanings: Meanings) -> Layer:
     traits, labels = zip(*(row for block in blocks for row in roles(block, meanings)), strict=True)
-    model = LogisticRegression(C=0.7, max_iter=500).fit(traits, labels)
+    model = LogisticRegression(C=0.2, max_iter=500).fit(traits, labels)
     return layer(model.coef_.T, model.intercept_)
 
 
@@ -156,8 +168,15 @@ def main() -> None:
         for block in blocks
         for old, new, label in pairs(block)
     ]
+    unrelated = list(strangers(blocks, meanings))
+    examples += (
+        Example(describe(block.first, new, meanings, held_out[block.fold]), INDEPENDENT, block.fold)
+        for block, new in unrelated
+    )
     folds = [fit_network([e for e in examples if e.fold != k], held_out[k]) for k in range(FOLDS)]
     report(blocks, folds, meanings, arguments.errors)
+    verdicts = (judge(block.first, new, meanings, folds[block.fold]) for block, new in unrelated)
+    print("unrelated", len(unrelated), dict(Counter(verdict.value for verdict in verdicts)))
     weights = fit_network(examples, fit_roles(blocks, meanings))
     WEIGHTS.write_bytes(msgspec.json.encode(weights) + b"\n")
 
