@@ -68,7 +68,8 @@ def propose(
     rows = [{"message": n, "text": text} for n, text in enumerate(shown) if text.strip()]
     if not rows:
         return Answer([], 0)
-    text = json.dumps(rows, ensure_ascii=False)
+    # Codex takes a literal `$name` as an order to load that skill.
+    text = json.dumps(rows, ensure_ascii=False).replace("$", "\\u0024")
     answer = ask(settings, _INSTRUCTIONS, text, _Proposals, stop=stop)
     kept: dict[str, Proposal] = {}
     for proposal in answer.value.memories:
