@@ -19,7 +19,9 @@ MAX_FIELD = 512
 
 ONGOING = re.compile(r"\b(?:still|currently|presently|nowadays|these days|at the moment|since)\b")
 NOW = re.compile(r"\bnow\b")
-_NEW_CLAUSE = re.compile(r";|\bbut\b|(?:,|\band\b|\bso\b) (?=(?:i|we|he|she|they|it|my|our|the)\b)")
+_NEW_CLAUSE = re.compile(
+    r";|\bbut\b|(?:,|\band\b|\bso\b) (?=(?:i|we|he|she|they|it|my|our|the|now)\b)"
+)
 _NEGATION = re.compile(r"\b(?:not|never|no|nobody|neither|nor|cannot)\b(?!-)|n't\b(?! stand)")
 _UNREAL = re.compile(
     r"\b(?:will|would|could|should|might|must|(?:going|wants?|plans?|planning|needs?|about) to"

@@ -31,6 +31,12 @@ _CALL_ME = re.compile(r"(?:[Pp]lease |[Yy]ou can |[Jj]ust )?[Cc]all me (.+)")
 # After these verbs an ordinary noun is seldom an employer or a tool: "left the room".
 _NEEDS_NAME = {"left", "quit", "joined", "rejoined", "dropped", "adopted", "abandoned", "from"}
 _NEEDS_NAME |= {"started at", "come from", "comes from", "settled in", "moved out of"}
+_OF_PEOPLE = {"lives_in", "works_at", "works_as", "works_on", "comes_from"}
+_PLACES_IN_WORK = ("branch", "tab", "window", "folder", "directory", "file", "task")
+_TASTES = {"prefers", "likes", "dislikes"}
+_CLOCK = re.compile(r"[\d:]+ ?(?:[ap]m)?")
+_ORIGIN = re.compile(r" from (.+)")
+_ROLE_OF = re.compile(r"(?:my|our|[A-Z]\w*['’]s) .+")
 
 
 class Fact(msgspec.Struct, frozen=True):
@@ -78,13 +84,11 @@ def _facts(subject: str, verb: str, rest: str, stance: Stance, speaker: str) -> 
         return _copula(subject, verb, rest, stance, speaker)
     if predicate in (MOVE, SET, REPLACE):
         return _change(subject, verb, rest, speaker)
-    value = value_of(rest)
-    if value is None or (verb in _NEEDS_NAME and not _is_proper(value)):
+    value = value_of(rest.removeprefix("to ") if predicate in _TASTES else rest)
+    if value is None or not _is_plausible(subject, verb, value, speaker):
         return []
     if predicate == "is_set_to":
         return [_setting(subject, value, stance)]
-    if predicate == "works_at" and (value[0].isdigit() or _is_time(value) or value == "home"):
-        return []
     facts = [Fact(subject, predicate, value, stance)]
     if predicate == "works_at":
         facts += _also(_ROLE, rest, subject, "works_as", stance)
@@ -93,6 +97,31 @@ def _facts(subject: str, verb: str, rest: str, stance: Stance, speaker: str) -> 
     elif predicate == "uses" and VERBS[verb].form == "ends":
         facts += _also(_SUCCESSOR, rest, subject, "uses", "starts")
     return facts
+
+
+def _is_plausible(subject: str, verb: str, value: str, speaker: str) -> bool:
+    """Rule out a verb's other senses: "the fix works as expected", "sounds like a plan"."""
+    predicate = VERBS[verb].predicate
+    if verb in _NEEDS_NAME and not _is_proper(value):
+        return False
+    if verb == "like" and subject != speaker and not _is_person(subject.partition("'s ")[2]):
+        return False
+    # A user name has no capital, so a named place or employer is evidence enough.
+    someone = (
+        subject == speaker or _is_person(subject) or (is_name(value) and not _is_time(subject))
+    )
+    if (predicate in _OF_PEOPLE and not someone) or value.startswith("too "):
+        return False
+    if predicate == "works_at":
+        return not (_is_time(value) or value == "home" or _CLOCK.fullmatch(value))
+    return predicate != "works_as" or not value.endswith("ed")
+
+
+def _is_person(subject: str) -> bool:
+    """Whether a subject could be someone: a name, or a word such as "sister" or "team"."""
+    noun = subject.rpartition(" ")[2]
+    is_kind = {fold(noun), fold(noun).removesuffix("s")} & (words.PEOPLE | words.JOBS)
+    return bool(is_kind) or (is_name(noun) and not _is_time(noun))
 
 
 def _copula(subject: str, verb: str, rest: str, stance: Stance, speaker: str) -> list[Fact]:
@@ -110,14 +139,20 @@ def _copula(subject: str, verb: str, rest: str, stance: Stance, speaker: str) ->
     noun = fold(attribute).split()[-1]
     if fold(attribute).replace(" ", "").endswith("codeword"):
         return [Fact(owner or speaker, CODEWORD, value, stance)]
+    if not owner and is_name(subject) and subject != speaker and _ROLE_OF.fullmatch(value):
+        # "Grace is my manager" is "my manager is Grace".
+        role = subject_of(value, speaker, None)
+        return [_setting(role, subject, stance)] if role and not _is_time(subject) else []
     if rest.startswith(("a ", "an ", "the ")) and fold(value).split()[-1] in words.JOBS:
         job = Fact(subject, "works_as", value, stance)
         return [job, *_also(_EMPLOYER, rest, subject, "works_at", stance)]
     if noun in words.NOT_ATTRIBUTES or subject == speaker or VERB.match(fold(rest)):
         return []
-    takes_any_word = noun in words.SETTINGS or re.match("favou?rite|preferred", fold(attribute))
-    describes = value.endswith(("ed", "ing")) or value.split()[0] in words.DESCRIPTIONS
-    if not (is_literal(value) or rest[0] in '`"' or (takes_any_word and not describes)):
+    opener = value.split()[0]
+    chosen = rest[0] in '`"' or re.match("favou?rite|preferred", fold(attribute))
+    describes = opener in words.DESCRIPTIONS or re.fullmatch(r"[a-z]{2,}(?:ed|ing)", opener)
+    named = is_literal(value) or noun in words.SETTINGS | words.ATTRIBUTES
+    if not chosen and (describes or not named):
         return []
     if owner or noun in words.SETTINGS or "_" in subject or value[0].isdigit():
         return [_setting(subject, value, stance)]
@@ -131,7 +166,9 @@ def _change(subject: str, verb: str, rest: str, speaker: str) -> list[Fact]:
     new = value_of(found["new"]) if found else None
     if found is None or new is None:
         return []
-    old, thing = value_of(found["old"] or ""), found.groupdict().get("thing")
+    origin = _ORIGIN.search(found["new"])
+    old = value_of(found["old"] or (origin[1] if origin else ""))
+    thing = found.groupdict().get("thing")
     if thing:
         named = subject_of(thing, speaker, None)
         if named is None:
@@ -141,15 +178,19 @@ def _change(subject: str, verb: str, rest: str, speaker: str) -> list[Fact]:
     changes.append((new, "starts"))
     if kind == SET and subject != speaker:
         return [_setting(subject, value, stance) for value, stance in changes]
-    person = subject == speaker or (not thing and is_name(subject.rpartition("'s ")[2]))
-    predicate = _moved(verb, [value for value, _ in changes], person or "'s " in subject)
+    person = subject == speaker or (not thing and _is_person(subject))
+    predicate = _moved(verb, [value for value, _ in changes], person)
     return [Fact(subject, predicate, *change) for change in changes] if predicate else []
 
 
 def _moved(verb: str, values: list[str], person: bool) -> str | None:
     """What changed, going by the values: a home, an employer, a host or a tool."""
     heads = {fold(value).split()[0] for value in values}
-    if any(map(_is_time, values)) or values[-1][0].isdigit():
+    if (
+        any(map(_is_time, values))
+        or values[-1][0].isdigit()
+        or values[-1].endswith(_PLACES_IN_WORK)
+    ):
         return None
     if heads & words.HOSTS and not person:
         return "runs_on"
@@ -168,7 +209,7 @@ def _setting(subject: str, value: str, stance: Stance) -> Fact:
     owner, _, attribute = subject.rpartition("'s ")
     if not owner:
         return Fact(subject, "is_set_to", value, stance)
-    predicate = "_".join(fold(attribute).split())
+    predicate = "_".join(fold(attribute).removeprefix("new ").removeprefix("current ").split())
     return Fact(owner, CODEWORD if predicate == "codeword" else predicate, value, stance)
 
 

@@ -68,7 +68,7 @@ class _Sentence:
                 )
             self.claims.append(_claim(fact, clause, left))
         self._names = []
-        self._listing = bool(facts) and clause.rstrip('`"').endswith(facts[-1].value)
+        self._listing = bool(facts)
 
     def _go_on(self, joint: str, left: int, right: int, end: int) -> bool:
         """Take a piece as more of the last claim's value. Says whether the list may go on."""
@@ -76,6 +76,10 @@ class _Sentence:
         piece, start = text[left:right], last.span[0]
         value = value_of(piece)
         if value is None or len(value.split()) > _MAX_ITEM_WORDS or not _alike(last.value, value):
+            return False
+        # After "Redis for caching", only a like phrase goes on with the list, not "and queues".
+        adjoins = last.quote.rstrip('`"').endswith(last.value)
+        if not adjoins and (piece.endswith(value) or is_functional(normalize(last.predicate))):
             return False
         longer = replace(last, quote=text[start:right], span=(start, right))
         if not is_functional(normalize(last.predicate)):
@@ -90,7 +94,7 @@ class _Sentence:
             self.claims[-1] = replace(longer, value=whole)
         else:
             return False
-        return piece.endswith(value)
+        return True
 
 
 def _pieces(text: str, start: int, end: int) -> Iterator[tuple[str, int, int]]:
@@ -111,7 +115,10 @@ def _alike(first: str, second: str) -> bool:
         return False
     if " " not in second:
         return True
-    return is_literal(second.split()[-1]) if is_literal(first) else not opener.endswith("ed")
+    if is_literal(second.split()[0]):
+        return True
+    # "Write Haskell" and "walked home" begin with verbs.
+    return not (is_literal(first) or is_literal(second) or opener.endswith("ed"))
 
 
 def _claim(fact: Fact, clause: str, start: int) -> Claim:

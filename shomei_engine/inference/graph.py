@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable
+from operator import attrgetter
 
 from shomei_engine.errors import InvalidInput, NotFound
 from shomei_engine.inference.claims import Claim, Source, normalize
@@ -19,6 +20,7 @@ PAGE_WORK, ROW_WORK = 4_000, 3
 # removes and that sorts first. The order of keys is the order of pages.
 _JOIN = "\0"
 _Scope = tuple[str | None, str | None]
+_IDENTITY = attrgetter("time", "affirms", "value", "source_id")
 
 
 class Graph:
@@ -60,7 +62,7 @@ class Graph:
         source = self._sources.pop(source_id, None)
         for key, edge in _edges(source) if source else ():
             group = self._groups[key]
-            del group[bisect_left(group, edge)]
+            del group[bisect_left(group, _IDENTITY(edge), key=_IDENTITY)]
             if not group:
                 self._drop_group(key)
 

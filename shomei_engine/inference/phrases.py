@@ -22,7 +22,7 @@ _TAIL = re.compile(
 _LITERAL = re.compile(r"`([^`]+)`|\"([^\"]+)\"|“([^”]+)”|'([^']+)'(?!\w)")
 _ARTICLE = re.compile(r"(?:the|a|an|using) ")
 _OPENING = re.compile(
-    rf"(?:{any_of(words.FILLERS)} |(?:please )?(?:remember|note)(?: that)? |these days |right now "
+    rf"(?:{any_of(words.FILLERS)} |who$|(?:please )?(?:remember|note)(?: that)? |these days |right now "
     rf"|(?:{_WHEN}) |(?:in|since|until|as of) \w+ |(?:for|at|in|on) [\w -]{{1,30}}? (?=(?:i|we)$))*"
 )
 _SINCE = re.compile(r"\b(?:since|as of) ")
@@ -64,6 +64,9 @@ def subject_of(phrase: str, speaker: str, previous: str | None) -> str | None:
             return None
         if first not in ("my", "our", "his", "her", "its", "their"):
             return None if rest else owner
+        kind, _, name = rest.partition(" ")
+        if kind in words.PEOPLE and is_name(name):
+            return name
         return f"{owner}'s {rest}" if _is_noun_phrase(rest) else None
     name = rest if first in words.ARTICLES else phrase
     if first in ("a", "an") or not _is_noun_phrase(name):

@@ -47,7 +47,10 @@ _STATES = {
     "speaks": ["speak speaks - -"],
 }
 _FIXED: dict[Form, dict[str, str]] = {
-    "present": {"dislikes": "can't stand, cannot stand", IS: "is, are, am, 'm, be, was, became"},
+    "present": {
+        "dislikes": "can't stand, cannot stand",
+        IS: "is, are, am, 'm, be, been, was, became",
+    },
     "passive": {
         "lives_in": "based in",
         "works_at": "employed by, employed at",

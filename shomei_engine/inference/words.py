@@ -55,6 +55,7 @@ JOBS = _words("""
     pilot driver mechanic electrician plumber carpenter farmer librarian pharmacist therapist
     student intern founder cofounder ceo cto cfo vp officer administrator admin technician tester
     recruiter contractor freelancer assistant specialist coordinator sre translator vet barista
+    chemist biologist physicist economist psychologist mathematician statistician
 """)
 # "My X is ..." with these nouns gives an opinion or the state of a task, not an attribute.
 NOT_ATTRIBUTES = _words("""
@@ -96,4 +97,14 @@ DESCRIPTIONS = _words("""
     too very so quite pretty fine good bad wrong right correct incorrect invalid ok okay high low
     long short big small large slow fast broken down up empty unknown different important great
     huge tiny old new stale full ready out off gone hard easy weird odd close soon tight
+""")
+# Like a setting, these take any word as their value: "my shell is zsh".
+ATTRIBUTES = _words("""
+    role title job occupation profession shell editor ide browser os distro username handle
+    nickname pronouns hobby major diet team department stack framework license theme color colour
+""")
+PEOPLE = _words("""
+    mother father mom mum dad parent sister brother son daughter wife husband partner girlfriend
+    boyfriend friend colleague coworker teammate boss cousin aunt uncle grandmother grandfather
+    kid children family neighbor neighbour roommate team user client customer
 """)
