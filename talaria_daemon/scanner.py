@@ -49,7 +49,7 @@ class _Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class _Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     placeholder: re.Pattern[str]
-    not_from_kingfisher: frozenset[str]
+    not_from_kingfisher: re.Pattern[str]
     rules: tuple[_Rule, ...]
 
 
@@ -67,7 +67,7 @@ class Scanner:
 
             self._rules = _load_rules()
             self._kingfisher = kingfisher_sdk.Scanner(kingfisher_sdk.Rules(cache_dir=cache_dir))
-        except (ImportError, OSError, RuntimeError, ValueError, re.error) as error:
+        except (ImportError, KeyError, OSError, RuntimeError, ValueError, re.error) as error:
             raise _fault("load", error) from error
 
     def find(self, text: str) -> list[Finding]:
@@ -98,7 +98,7 @@ class Scanner:
         for match in matches:
             rule = match.rule_id.removeprefix("betterleaks.")
             start, end = match.location["start_offset"], match.location["end_offset"]
-            wanted = match.visible and rule not in self._rules.not_from_kingfisher
+            wanted = match.visible and not self._rules.not_from_kingfisher.search(rule)
             if wanted and not self._is_placeholder(text[start:end]):
                 yield Finding(rule, start, end)
 
