@@ -1,7 +1,9 @@
 """CPU time to load 100,000 edges and to answer over them, and to extract from 1 MiB."""
 
+import gc
 import random
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -53,6 +55,8 @@ def main() -> None:
     print(f"load at once: {milliseconds(lambda: Graph(bytes(32), sources)):.0f} ms")
     graph = Graph(bytes(32))
     print(f"load by put: {sum(milliseconds(partial(graph.put, each)) for each in sources):.0f} ms")
+    if "--freeze" in sys.argv:
+        gc.freeze()
     for name, query in QUERIES.items():
         times = []
         for source in sources[:100]:

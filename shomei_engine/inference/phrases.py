@@ -22,7 +22,8 @@ _TAIL = re.compile(
 _LITERAL = re.compile(r"`([^`]+)`|\"([^\"]+)\"|“([^”]+)”|'([^']+)'(?!\w)")
 _ARTICLE = re.compile(r"(?:the|a|an|using) ")
 _OPENING = re.compile(
-    rf"(?:{any_of(words.FILLERS)} |who$|(?:please )?(?:remember|note)(?: that)? |these days |right now "
+    rf"(?:{any_of(words.FILLERS)} |who$"
+    r"|(?:please )?(?:remember|note)(?: that)? |these days |right now "
     rf"|(?:{_WHEN}) |(?:in|since|until|as of) \w+ |(?:for|at|in|on) [\w -]{{1,30}}? (?=(?:i|we)$))*"
 )
 _SINCE = re.compile(r"\b(?:since|as of) ")

@@ -17,7 +17,8 @@ _BULLET = re.compile(r"\s*(?:[-*•] +)?")
 _MACHINES = ("assistant", "system", "tool")
 _UNSURE = re.compile(
     r"\?\W{0,3}$|^>|^(?:do|does|did|is|are|was|were|can|could|should|would|what|where|who|why|how"
-    r"|which|say|todo|example|goal|plan|idea|proposal|question|expected|had|ask|when(?! i was)|whenever|once)\b(?!-)"
+    r"|which|say|todo|example|goal|plan|idea|proposal|question|expected|had"
+    r"|ask|when(?! i was)|whenever|once)\b(?!-)"
     r"|\b(?:if|unless|whether|suppose|supposing|supposedly|imagine|assume|assuming|pretend"
     r"|hypothetically|maybe|perhaps|probably|possibly|presumably|apparently|allegedly|reportedly"
     r"|wish|hope|hopefully|doubt|wonder|wondering|guess|think|thought|believes?|suspect|heard"
