@@ -67,3 +67,9 @@ class Unavailable(Error):
     """A part that the request needs is not working. The message says what to do."""
 
     code, status, exit_code = "unavailable", 503, 6
+
+
+class Damaged(Unavailable):
+    """Sealed bytes do not open: they were altered, or the key is the wrong one."""
+
+    code = "damaged"

@@ -1,0 +1,79 @@
+"""Finds records that no longer open, and rebuilds a ledger that was lost or altered."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, suppress
+
+import msgspec
+
+from shomei_engine.derivatives import Derivatives
+from shomei_engine.governance import operations
+from shomei_engine.governance.operations import (
+    Erase,
+    EraseTenant,
+    Hold,
+    Operation,
+    Restrict,
+    RevokeKey,
+    Target,
+)
+from shomei_engine.receipts.envelope import Envelope
+from shomei_engine.record import Flag, Purpose, Stub
+from shomei_engine.storage.database import IN, many
+from shomei_engine.storage.ledger import write_ledger
+from shomei_engine.storage.store import Layout, Store
+from shomei_engine.vault import Vault
+
+
+def damaged_records(vault: Vault) -> list[Stub]:
+    records = vault.records
+    ready = {stub.seq: stub.indexing == "ready" for stub in records.stubs(Purpose.GOVERN, "1")}
+    whole = {record.seq for record in records.scan(Purpose.GOVERN)}
+    indexed = {found.seq for found in Derivatives(records).scan(None, "summary", Purpose.GOVERN)}
+    suspects = [seq for seq in ready if seq not in whole or (ready[seq] and seq not in indexed)]
+    # Asked again, since a record that was erased during the scans is not a damaged one.
+    return records.stubs(Purpose.GOVERN, f"seq {IN}", many(suspects))
+
+
+def rebuild_ledger(layout: Layout) -> None:
+    """Write a new ledger from what the database knows. The old file is kept beside it.
+
+    Erasures that only the old ledger knew of stay unreadable, since their keys are gone. Holds,
+    restrictions and revocations that only it knew of are lost.
+    """
+    with closing(Store(layout)) as store:
+        payloads = [operations.encode(op) for op in _restate(store)]
+        with suppress(FileNotFoundError):
+            layout.ledger.rename(layout.ledger.with_suffix(f".{int(time.time())}.old"))
+        write_ledger(layout.ledger, store.root, payloads, after=store.applied.seq)
+
+
+def _restate(store: Store) -> Iterator[Operation]:
+    db, custody = store.db, store.manifest.custody
+    origins = db.column("SELECT fingerprint FROM erased_origins")
+    erased: dict[str, list[Target]] = defaultdict(list)
+    for id, family, tenant, subject, flags in db.rows(
+        "SELECT id, family, tenant, subject, flags FROM records WHERE flags"
+    ):
+        target = Target(id, family, subject)
+        if flags & Flag.ERASED:
+            erased[tenant].append(target)
+        elif not flags & Flag.SUPERSEDED:
+            if flags & Flag.HELD:
+                yield Hold(family, True, tenant=tenant)
+            if flags & Flag.ERASURE_DUE:
+                yield Erase("restated", custody, [], deferred=[target], tenant=tenant)
+            elif flags & Flag.RESTRICTED:
+                yield Restrict(family, id, True, "ledger_rebuilt", tenant=tenant)
+    for id, name, closure in db.rows("SELECT id, name, closure FROM tenants"):
+        if closure:
+            yield EraseTenant(name, msgspec.json.decode(closure, type=Envelope), tenant=id)
+            continue
+        yield Erase("restated", custody, erased[id], origins, tenant=id)
+        for subject, at in db.rows("SELECT subject, at FROM cutoffs WHERE tenant = ?", id):
+            yield Erase("restated", custody, [], subject=subject, tenant=id, at=at)
+    for lookup_id, tenant, at in db.rows(
+        "SELECT lookup_id, tenant, revoked_at FROM api_keys WHERE revoked_at"
+    ):
+        yield RevokeKey(lookup_id, at, tenant=tenant)

@@ -1,0 +1,151 @@
+"""The engine's front door: open a store, and get a tenant's vault."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from shomei_engine.errors import Damaged, Held, TenantErased
+from shomei_engine.governance.attestations import TENANT_CLOSURE
+from shomei_engine.governance.journal import Journal
+from shomei_engine.governance.operations import EraseTenant
+from shomei_engine.jobs import Jobs
+from shomei_engine.receipts.envelope import Envelope
+from shomei_engine.record import Flag
+from shomei_engine.records import Records
+from shomei_engine.sealing import new_id
+from shomei_engine.storage.custody import Custody
+from shomei_engine.storage.database import IN, many
+from shomei_engine.storage.store import Layout, Store
+from shomei_engine.tenant import Tenant
+from shomei_engine.vault import Vault
+
+if TYPE_CHECKING:
+    from shomei_engine.retrieval.model import Embedder
+
+
+class Engine:
+    """One process opens a store at a time. Any of its threads may use it."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        custody: Custody | None = None,
+        embedder: Callable[[], "Embedder | None"] = lambda: None,
+    ) -> None:
+        """`embedder` gives the current model, and may wait while it loads."""
+        self._embedder = embedder
+        self._by_id: dict[str, Vault] = {}
+        self._by_name: dict[str, Vault] = {}
+        with ExitStack() as opened:
+            self.store = Store(layout, custody)
+            opened.callback(self.store.close)
+            self._db, self._names = self.store.db, self.store.root.derive("tenant names")
+            self.jobs = Jobs(self.store)
+            self.journal = Journal(self.store, self._records_of, self._unload)
+            opened.callback(self.journal.ledger.close)
+            self._recover()
+            self.close = opened.pop_all().close
+
+    @property
+    def tenants_loaded(self) -> int:
+        return len(self._by_id)
+
+    def vault(self, name: str, *, revive: bool = False) -> Vault:
+        """A tenant is made on first use. An erased one stays erased, unless it is revived empty."""
+        if vault := self._by_name.get(name):
+            return vault
+        with self._db.lock:
+            id, closure = self._find(name)
+            if closure and not revive:
+                raise TenantErased("tenant has been erased")
+            if closure or id is None:
+                id = new_id()
+                with self._db.transaction():
+                    sealed = self.store.mint_key(id, self.store.root).seal(name.encode(), "name")
+                    self._db.write(
+                        "INSERT INTO tenants VALUES (?, ?, ?, NULL)",
+                        id,
+                        self.name_hash(name),
+                        sealed,
+                    )
+            if vault := self.vault_by_id(id):
+                return vault
+            raise Damaged(
+                f"A tenant's key is missing from {self.store.layout.slots}. "
+                "Put that file back, or restore a backup."
+            )
+
+    def vault_by_id(self, id: str) -> Vault | None:
+        if vault := self._by_id.get(id):
+            return vault
+        with self._db.lock:
+            rows = self._db.column("SELECT sealed_name FROM tenants WHERE id = ?", id)
+            key = self.store.find_key(id, self.store.root)
+            if id not in self._by_id and key and rows and rows[0]:
+                tenant = Tenant(self.store, id, key.unseal(rows[0], "name").decode(), key)
+                vault = Vault(tenant, self.journal, self._embedder)
+                self._by_id[id] = self._by_name[tenant.name] = vault
+            return self._by_id.get(id)
+
+    def vaults(self) -> list[Vault]:
+        ids = self._db.column("SELECT id FROM tenants WHERE closure IS NULL")
+        return [vault for id in ids if (vault := self.vault_by_id(id))]
+
+    def closure(self, name: str) -> Envelope | None:
+        """The receipt of a tenant's erasure, if it is erased."""
+        closure = self._find(name)[1]
+        return msgspec.json.decode(closure, type=Envelope) if closure else None
+
+    def erase_tenant(self, name: str) -> Envelope:
+        with self._db.lock:
+            self.journal.catch_up()
+            if closure := self.closure(name):
+                return closure
+            vault, manifest = self.vault(name), self.store.manifest
+            if vault.governance.anything_held():
+                raise Held("Some records are under a legal hold. Release every hold first.")
+            closure = vault.tenant.sign(
+                TENANT_CLOSURE,
+                custody_tier=manifest.custody,
+                root_ref=manifest.store_id,
+                erased_at=time.time(),
+                statement="The tenant's key and the key of each of its records were destroyed.",
+            )
+            self.journal.commit(EraseTenant(self.name_hash(name), closure, tenant=vault.tenant.id))
+            return closure
+
+    def name_hash(self, name: str) -> str:
+        return self._names.digest("tenant", name.encode())
+
+    def _find(self, name: str) -> tuple[str | None, bytes | None]:
+        sql = """SELECT id, closure FROM tenants WHERE name = ?
+                 ORDER BY closure IS NULL DESC, rowid DESC LIMIT 1"""
+        rows = self._db.rows(sql, self.name_hash(name))
+        return (rows[0][0], rows[0][1]) if rows else (None, None)
+
+    def _records_of(self, id: str) -> Records | None:
+        vault = self.vault_by_id(id)
+        return vault.records if vault else None
+
+    def _unload(self, id: str) -> None:
+        if vault := self._by_id.pop(id, None):
+            del self._by_name[vault.tenant.name]
+            vault.tenant.close()
+
+    def _recover(self) -> None:
+        self.journal.catch_up()
+        unsettled = self._db.rows(
+            "SELECT id, tenant, flags FROM records WHERE flags & ?", Flag.STAGED | Flag.ERASURE_DUE
+        )
+        # An update that never reached the ledger did not happen.
+        if staged := [id for id, _, flags in unsettled if flags & Flag.STAGED]:
+            with self._db.transaction():
+                seqs = f"SELECT seq FROM records WHERE id {IN}"
+                self._db.write(f"DELETE FROM derivatives WHERE record IN ({seqs})", many(staged))
+                self.store.discard("records", staged)
+        for tenant in {tenant for _, tenant, flags in unsettled if flags & Flag.ERASURE_DUE}:
+            if vault := self.vault_by_id(tenant):
+                vault.governance.settle()

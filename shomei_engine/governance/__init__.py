@@ -1,0 +1,1 @@
+"""Holds, restriction and erasure: deciding, committing to the ledger, and enforcing."""

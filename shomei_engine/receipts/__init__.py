@@ -1,0 +1,1 @@
+"""Signed, content-free evidence: issuing it, checking it and putting it into words."""

@@ -1,0 +1,1 @@
+"""What is on disk: the root key, the key store, the ledger and the database."""

@@ -1,0 +1,65 @@
+"""Private, durable files, and one way to report a disk that fails."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from shomei_engine.errors import Unavailable
+
+
+def private_folder(path: Path) -> Path:
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if path.stat().st_mode & 0o077:
+        path.chmod(0o700)
+    return path
+
+
+def open_private(path: Path, flags: int = 0) -> int:
+    return os.open(path, os.O_RDWR | os.O_CREAT | flags, 0o600)
+
+
+def write_all(descriptor: int, data: bytes, offset: int) -> None:
+    """A full disk first shows as a short write, and raises only on the next one."""
+    view = memoryview(data)
+    while view:
+        written = os.pwrite(descriptor, view, offset)
+        view, offset = view[written:], offset + written
+
+
+def write_private(path: Path, data: bytes) -> None:
+    """Replace a file so that a crash leaves either the old bytes or the new."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with open(open_private(draft, os.O_TRUNC), "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def storage_fault(error: OSError | sqlite3.Error, path: Path) -> Unavailable:
+    cause = error.strerror if isinstance(error, OSError) else str(error)
+    if type(error) is sqlite3.DatabaseError:
+        return Unavailable(f"{path} is damaged ({cause}). Restore it from a backup or a copy.")
+    return Unavailable(
+        f"Cannot use {path}: {cause}. Free some disk space or fix its permissions, then retry."
+    )
+
+
+@contextmanager
+def faults_of(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        raise  # These are mistakes in our SQL, which no change to the disk would mend.
+    except (OSError, sqlite3.DatabaseError) as error:
+        raise storage_fault(error, path) from error

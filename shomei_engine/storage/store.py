@@ -1,0 +1,120 @@
+"""Opens the root key, key store and database together, and keeps keys and rows in step."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from shomei_engine.errors import Unavailable
+from shomei_engine.sealing import Key
+from shomei_engine.storage.custody import MANIFEST, Custody, create_root, open_root
+from shomei_engine.storage.database import IN, Database, many
+from shomei_engine.storage.files import faults_of, private_folder, write_private
+from shomei_engine.storage.keystore import KeyStore
+from shomei_engine.storage.ledger import Position
+
+
+class Layout(NamedTuple):
+    """`data` holds only sealed rows and may be copied freely. `state` holds what opens them."""
+
+    data: Path
+    state: Path
+
+    @property
+    def database(self) -> Path:
+        return self.data / "records.db"
+
+    @property
+    def keys(self) -> Path:
+        return self.state / "keys"
+
+    @property
+    def slots(self) -> Path:
+        return self.keys / "slots"
+
+    @property
+    def ledger(self) -> Path:
+        return self.state / "ledger"
+
+
+class Store:
+    def __init__(self, layout: Layout, custody: Custody | None = None) -> None:
+        self.layout = layout
+        with faults_of(layout.state), ExitStack() as opened:
+            _prepare(layout, custody)
+            self.manifest, self.root = open_root(layout.keys)
+            self.keys = KeyStore(layout.slots)
+            opened.callback(self.keys.close)
+            self.db = Database(layout.database)
+            opened.callback(self.db.close)
+            self.db.before_commit = self.keys.sync
+            self._claim_database()
+            self._destroy_retired()
+            self.close = opened.pop_all().close
+
+    @property
+    def applied(self) -> Position:
+        """The last ledger entry that the database reflects."""
+        return Position(*self.db.rows("SELECT ledger_seq, ledger_mac FROM store")[0])
+
+    def mint_key(self, owner: str, under: Key) -> Key:
+        """Make a key inside a transaction. It reaches the disk before the rows that it seals."""
+        key = Key()
+        self.keys.put(owner, under.wrap(key, owner))
+        self.db.after_rollback(lambda: self.keys.destroy([owner]))
+        return key
+
+    def find_key(self, owner: str, under: Key) -> Key | None:
+        wrapped = self.keys.get(owner)
+        return under.unwrap(wrapped, owner) if wrapped else None
+
+    def discard(self, table: str, ids: Iterable[str]) -> None:
+        """Delete rows that have keys, and destroy their keys once that commits, crash or no crash."""
+        if not (ids := list(ids)):
+            return
+        with self.db.transaction():
+            self.db.write(f"DELETE FROM {table} WHERE id {IN}", many(ids))
+            self.db.write(f"DELETE FROM origins WHERE owner {IN}", many(ids))
+            retired = self.db.column("SELECT owner FROM retired_keys")
+            gone = [owner for owner in retired if self.keys.get(owner) is None]
+            self.db.write(f"DELETE FROM retired_keys WHERE owner {IN}", many(gone))
+            self.db.write_many("INSERT OR IGNORE INTO retired_keys VALUES (?)", zip(ids))
+            self.db.after_commit(lambda: self.keys.destroy(ids))
+
+    def _destroy_retired(self) -> None:
+        self.keys.destroy(self.db.column("SELECT owner FROM retired_keys"))
+
+    def _claim_database(self) -> None:
+        found = self.db.column("SELECT id FROM store")
+        if not found:
+            self.db.write("INSERT INTO store VALUES (?, 0, '', NULL)", self.manifest.store_id)
+        elif found != [self.manifest.store_id]:
+            raise Unavailable(
+                f"{self.layout.database} belongs to another store than the keys in "
+                f"{self.layout.keys}. Put the matching pair together, or restore a backup."
+            )
+
+
+def _prepare(layout: Layout, custody: Custody | None) -> None:
+    """Create what a new store lacks, but never paper over the loss of half of an old one."""
+    has_rows, has_keys = (p.exists() and p.stat().st_size for p in (layout.database, layout.slots))
+    if has_keys and not has_rows:
+        raise Unavailable(
+            f"There are keys in {layout.keys} but no database at {layout.database}. Put the data "
+            f"folder back or restore a backup. To start afresh, move {layout.keys} and "
+            f"{layout.ledger} away."
+        )
+    if has_rows:
+        if not layout.slots.exists():
+            raise Unavailable(
+                f"The key store {layout.slots} is missing, so {layout.database} cannot be opened. "
+                f"Put it back or restore a backup. To start afresh, move {layout.data} away."
+            )
+        return
+    for folder in (layout.state, layout.keys, layout.data):
+        private_folder(folder)
+    if not (layout.keys / MANIFEST).exists():
+        create_root(layout.keys, custody, Key())
+    write_private(layout.slots, b"")
+    if not layout.ledger.exists():
+        write_private(layout.ledger, b"")
