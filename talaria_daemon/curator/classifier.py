@@ -33,10 +33,11 @@ class Classifier(Struct, frozen=True):
         return _linear(self.words, features)
 
     def by_reading(self, by_words: float, sentence: Floats, passage: Floats) -> float:
-        """The score by words, averaged with that of a sentence's pieces and its passage's."""
+        """The networks' scores for a sentence and its passage, mixed with its score by words."""
         own = _network(self.sentence_hidden, self.sentence_output, sentence)
         around = _network(self.passage_hidden, self.passage_output, passage)
-        return (by_words + (own + around) / 2) / 2
+        # The linear head is the less accurate and the more sure of itself, so it counts for half.
+        return (own + around + by_words / 2) / 2
 
     def belongs(self, features: Sparse) -> float:
         """Whether a clause is part of the durable statement that it is in or beside."""

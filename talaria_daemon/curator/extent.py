@@ -10,13 +10,11 @@ from talaria_daemon.curator.sentences import Span, clauses
 # A clause is cut from a durable sentence only at odds of about four to one, since a few words
 # too many cost less than a lost name or reason.
 _TRIM_BELOW = -1.4
-# For the same reason a neighbouring sentence joins at a little under even odds.
-_JOIN_ABOVE = -0.3
 # A paragraph of rules is several memories, each of which can be served or retired alone.
 _LONGEST_STATEMENT = 400
 
 _LEANS_BACK = re.compile(
-    r"(?:it|its|they|them|that|those|otherwise|because|so|but|instead|the reason|else)\b",
+    r"(?:it|its|they|that|those|otherwise|because|instead|the reason)\b",
     re.IGNORECASE,
 )
 
@@ -27,7 +25,10 @@ def extents(
     """Each statement that the `kept` sentences make, with the indexes of its sentences."""
 
     def joins(index: int, side: str) -> bool:
-        return classifier.belongs(neighbour_features(sentences, index, side)) > _JOIN_ABOVE
+        return classifier.belongs(neighbour_features(sentences, index, side)) > 0
+
+    def leans(index: int) -> bool:
+        return bool(_LEANS_BACK.match(sentences[index].text))
 
     def adjacent(index: int) -> bool:
         return message[sentences[index].end : sentences[index + 1].start] in (" ", "  ")
@@ -37,14 +38,11 @@ def extents(
         if index < free:
             continue
         first = last = index
-        if index > free and adjacent(index - 1) and joins(index - 1, "previous"):
+        if index > free and adjacent(index - 1) and (leans(index) or joins(index - 1, "previous")):
             first -= 1
         while last + 1 < len(sentences) and adjacent(last):
-            following = sentences[last + 1]
-            too_long = following.end - sentences[first].start > _LONGEST_STATEMENT
-            if too_long or not (last + 1 in kept or joins(last + 1, "next")):
-                break
-            if last > index and last + 1 in kept and not _LEANS_BACK.match(following.text):
+            too_long = sentences[last + 1].end - sentences[first].start > _LONGEST_STATEMENT
+            if too_long or not (joins(last + 1, "next") or (last + 1 in kept and leans(last + 1))):
                 break
             last += 1
         free = last + 1

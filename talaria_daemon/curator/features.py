@@ -61,7 +61,7 @@ def sentence_features(sentences: Sequence[list[str]], index: int) -> Sparse:
 
 
 def clause_features(clause: list[str], side: str, durable: list[str]) -> Sparse:
-    """Features of a clause on some `side` of a `durable` one, for deciding if it belongs with it."""
+    """Features for deciding whether a clause on some `side` of a `durable` one belongs with it."""
     shape = _shape(clause)
     place = [
         side,

@@ -13,7 +13,7 @@ from talaria_daemon.curator.extent import extents
 from talaria_daemon.curator.features import sentence_features, words
 from talaria_daemon.curator.grammar import grammar_reader
 from talaria_daemon.curator.sentences import Span, own_sentences
-from talaria_daemon.curator.wording import Kind, kind_of, standing_alone
+from talaria_daemon.curator.wording import Kind, is_temporary, kind_of, standing_alone
 
 # "never force push" is about as short as a rule gets.
 _FEWEST_WORDS = 3
@@ -56,7 +56,9 @@ def statements(
     scores = durable_scores(sentences, read, classifier)
     found: dict[str, Statement] = {}
     for quote, indexes in extents(message, sentences, sorted(scores), classifier):
-        if text := standing_alone(quote.text, previous_reply):
+        text = standing_alone(quote.text, previous_reply)
+        # The quote alone would not do: trimming may have cut "for now," from its front.
+        if text and not is_temporary(message[sentences[indexes[0]].start : quote.end]):
             score = max(scores[index] for index in indexes if index in scores)
             found[text] = Statement(text, quote.text, kind_of(text), (1 + math.tanh(score / 2)) / 2)
     return list(found.values())
@@ -79,7 +81,7 @@ def durable_scores(
 
     @cache
     def pieces(index: int) -> Floats:
-        return read(sentences[index].text).piece_vectors
+        return piece_vectors(sentences[index].text, read)
 
     kept = {}
     for index in best:
@@ -88,6 +90,11 @@ def durable_scores(
             if (score := classifier.by_reading(scores[index], pieces(index), around)) > keep:
                 kept[index] = score
     return kept
+
+
+def piece_vectors(sentence: str, read: Reader) -> Floats:
+    """A sentence as the networks see it. A full stop says who is typing and nothing else."""
+    return read(sentence.rstrip(".") or sentence).piece_vectors
 
 
 def passage(index: int, count: int) -> range:

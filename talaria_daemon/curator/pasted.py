@@ -7,7 +7,7 @@ from collections.abc import Iterator
 _LONGEST_TYPED_LINE = 4000
 
 _LINE = re.compile(r"[^\r\n]+")
-_FENCE = re.compile(r"`{3,}|~{3,}|\"\"\"")
+_FENCE = re.compile(r"`{3,}|~{3,}|^\"\"\"|\"\"\"$")
 _OPENING_TAG = re.compile(r"<([A-Za-z][\w-]{0,40})(?:\s[^<>]{0,300})?>")
 _LIST_MARK = re.compile(r"\s{0,8}(?:[-*•]|\d{1,2}[.)])\s+")
 
@@ -29,12 +29,12 @@ _INTRODUCTION = re.compile(
     rf"""\b(?:says?|said|wrote|writes|reads|replied|commented|suggests|suggested|claims|flagged
         |reported|sent|pasted?|pasting|copied|forwarded|translate|proofread|summari[sz]e|rephrase
         |reword)\b[^:.!?]{{0,50}}:(?:\s|$)
-    | \b(?:here(?:['’]?s|\ is|\ are)|from(?!\ now)|got|another|these|following|per|their
+    | \b(?:here(?:['’]?s|\ is|\ are)|from(?!\ now)|got|another(?!\ thing)|these|following|per|their
         |this(?!\ (?:repo|project|codebase)))\b[^:.!?]{{0,40}}\b{_SOURCE}\b[^:.!?]{{0,40}}:(?:\s|$)
-    | ^\W{{0,2}}(?:\w{{1,20}}\ ){{0,2}}(?:readme|comments?|reviewer|\w{{0,9}}bot|copilot|coderabbit
-        |output|\w{{1,30}}\.md):(?:\s|$)
-    | ^[^.]{{0,40}}\b(?:this|these|another|following)\ (?:\w{{1,12}}\ )?
-        (?:comments?|feedback|review|findings?|readme)[?.]?\s{{0,4}}$""",
+    | ^\W{{0,2}}(?:\w{{1,20}}\ )?
+        (?:readme|comment|reviewer|\w{{0,9}}bot|copilot|coderabbit|output|\w{{1,30}}\.md):(?:\s|$)
+    | ^[^.]{{0,40}}\b(?:this|these|another|following|here(?:['’]?s|\ is))\ (?:\w{{1,12}}\ ){{0,2}}
+        (?:comments?|feedback|review|findings?|readme|\w{{1,30}}\.md)[?.]?\s{{0,4}}$""",
     re.VERBOSE | re.IGNORECASE,
 )
 _OWN_WORDS = re.compile(r"\bI(?:['’]ve| have)? (?:\w{1,12} )?$", re.IGNORECASE)
@@ -73,7 +73,7 @@ def typed_lines(message: str) -> Iterator[tuple[int, int]]:
         listed = _LIST_MARK.match(raw)
         if not line or _MACHINE_LINE.match(line) or (raw.startswith(("   ", "\t")) and not listed):
             # What was introduced is marked off, so the user's words can resume after it.
-            introduced = introduced and not (block or line.startswith(">"))
+            introduced = introduced and not (block or _MACHINE_LINE.match(line))
             continue
         if introduced:
             return

@@ -1,44 +1,60 @@
 """Requests that mean little once, and are a preference when made in session after session."""
 
 import re
+from collections.abc import Iterable
 
 import Stemmer
 
 from talaria_daemon.curator.sentences import own_sentences
+from talaria_daemon.curator.wording import is_temporary
 
 # A habit is named in a few words. A longer clause describes the task at hand.
 _MOST_WORDS = 14
 # Bounds the evidence that one message can add.
 _MOST_REQUESTS = 5
-# Paraphrases with the same key words are mostly above the first cosine. Above the second, one
-# request may have a key word that the other lacks.
-_SAME_WORDS_COSINE = 0.45
-_EXTRA_WORD_COSINE = 0.75
+# Equal key words nearly settle it: "PR" and "pull request" alone can pull the cosine this low.
+_SAME_WORDS_COSINE = 0.3
+# Above this, one request may have a key word that the other lacks.
+_EXTRA_WORD_COSINE = 0.7
+
+
+def _stems(words: Iterable[str]) -> list[str]:
+    # A stemmer is cheap to make, and one must not be shared between threads.
+    return list(Stemmer.Stemmer("english").stemWords(list(words)))
 
 
 def _vocabulary(words: str) -> frozenset[str]:
-    return frozenset(words.split())
+    return frozenset(_stems(words.split()))
 
 
-_VERBS = _vocabulary(
-    """add amend answer ask avoid branch build bump check cite commit create explain follow format
-    include keep label leave link lint list make mark mention merge name open prefix push put
-    rebase regenerate reply rerun respond run show sign skip sort squash start stop summarize
-    summarise tag tell test typecheck update use verify wait write"""
-)
-# A request is about the way of working, and not about one task, only if it names one of these.
+_VERB = """add|amend|answer|ask|assign|avoid|branch|build|bump|check|cite|commit|create|draft
+    |explain|follow|format|include|install|keep|label|leave|link|lint|make|mark|mention|merge|name
+    |open|prefix|push|put|rebase|regenerate|reply|rerun|respond|run|show|sign|skip|sort|squash
+    |start|stop|tag|target|tell|test|typecheck|update|use|verify|wait|write
+    |don['’]?t|do[ ]not|never|always|no|be"""
+# A request is about the way of working, and not about one task, if it names one of these,
 _PRACTICES = _vocabulary(
-    """draft lint fmt format typecheck mypy pyright tsc ruff eslint prettier clippy gofmt vet
-    changelog changeset squash rebase amend signoff conventional coauthor author trailer attribution
-    worktree subagent tdd regression coverage docstring comment emoji readme docs description
-    reviewer label concise brief short bullet plan diff english race verbose separate atomic force
-    npm pnpm yarn bun uv poetry pip make mise just docker venv virtualenv gh rg hint annotation
-    ticket template before first"""
+    """draft lint format typecheck mypy pyright tsc ruff eslint prettier clippy gofmt vet changelog
+    changeset squash rebase signoff conventional coauthor trailer attribution worktree subagent tdd
+    regression coverage docstring emoji readme docs reviewer short bullet indentation atomic npm
+    pnpm yarn bun uv poetry mise venv virtualenv gh rg"""
 )
+# or if it says how, when or with what, beyond these everyday words.
+_EVERYDAY = _vocabulary(
+    """pr test commit push fix check review comment diff show tell look file branch main first
+    second last other same both what how why there worry bother problem need thing way work go
+    about ask try not before after anything else"""
+)
+_MANNER = re.compile(
+    r"^(?:use|don['’]?t|do not|never|always|avoid|(?:answer|reply|respond|write \w+) in)\b"
+    r"|\b(?:with|without|using|before|instead of|first$)|\s--?[a-z]|^run (?!the |all |it )",
+    re.IGNORECASE,
+)
+_HELD_BACK = re.compile(r"(?:don['’]?t|do not|never) (?:commit|push|merge)\b", re.IGNORECASE)
 _FILLER = _vocabulary(
     """a an the it its this that these them those to as for of in on with and me my our your you we
-    i is are be do please pls now again too also then up all any some new one sure so thanks
-    change code everything run open create make use add write put keep mode"""
+    i is are be do please pls now again too also then up all any some new one sure so thanks always
+    change code everything run open create make use add write put keep mode update entry"""
 )
 _SYNONYMS = {
     "linter": "lint",
@@ -48,74 +64,70 @@ _SYNONYMS = {
     "brief": "short",
     "concise": "short",
     "reply": "answer",
+    "respond": "answer",
     "response": "answer",
     "mr": "pr",
-    **dict.fromkeys(("dont", "never", "no", "without", "skip", "avoid", "stop"), "not"),
+    **dict.fromkeys(("dont", "never", "no", "without", "skip", "avoid", "stop", "instead"), "not"),
 }
-# Requests that differ in one of these ask for different things, however alike they read.
-_CONTRASTS = _vocabulary("not after")
+# What follows one of these is opposed to what precedes it, so the order of words matters.
+_PIVOTS = _vocabulary("not before after")
 
 _JOINT = re.compile(
-    rf"[,;:]\s+|\s-\s|\s(?:and then|and|then|but)\s(?=(?:don['’]?t|{'|'.join(sorted(_VERBS))})\b)",
-    re.IGNORECASE,
+    rf"(?:[,;:]|\s-|\s(?:and[ ]then|and|then|but)(?=\s(?:{_VERB})\b))\s", re.IGNORECASE | re.VERBOSE
 )
+_REQUEST = re.compile(rf"(?:{_VERB})\b", re.IGNORECASE | re.VERBOSE)
 _COURTESY = re.compile(
-    r"(?:(?:ok(?:ay)?|yes|yeah|great|now|and|then|also|but|please|pls|just|let['’]?s|go ahead and"
-    r"|(?:can|could|would) (?:you|we)|(?:make sure|remember|be sure) (?:to|you))\s+){0,5}",
+    r"^(?:(?:ok(?:ay)?|yes|yeah|great|now|and|then|also|but|please|pls|just|let['’]?s|go ahead and"
+    r"|(?:can|could|would) (?:you|we)|(?:make sure|remember|be sure|don['’]?t forget) (?:to|you))"
+    r"\s){1,5}|(?: (?:please|pls|again|too|thanks|for me))?[.!?]{0,4}$",
     re.IGNORECASE,
 )
-_CLOSING = re.compile(r"(?: (?:please|pls|again|too|thanks|for me))?[.!?]{0,4}$", re.IGNORECASE)
-_NEGATION = re.compile(r"(?:don['’]?t|do not|never|always) ", re.IGNORECASE)
-_ONE_OFF = re.compile(
-    r"\b(?:for now|this time|this once|today|yet|here|for this|line \d)|#\d|://|\[redacted]",
-    re.IGNORECASE,
-)
-_WORD = re.compile(r"[\w./-]*\w")
+_PARTICULAR = re.compile(r"\b(?:yet|here|for this|line \d)\b|#\d|://|\[redacted]", re.IGNORECASE)
+_WORD = re.compile(r"\w+(?:[./-]\w+)*")
 
 
 def standing_request(message: str) -> list[str]:
     """The clauses of a message that ask for a way of working, such as "open it as a draft PR"."""
-    parts = (part for sentence in own_sentences(message) for part in _JOINT.split(sentence.text))
-    requests = (_bare(part) for part in parts)
+    requests = (
+        _COURTESY.sub("", part.strip())
+        for sentence in own_sentences(message)
+        if not is_temporary(sentence.text)
+        for part in _JOINT.split(sentence.text)
+    )
     return list(dict.fromkeys(filter(_is_reusable, requests)))[:_MOST_REQUESTS]
 
 
 def same_request(a: str, b: str, cosine: float) -> bool:
     """Whether two standing requests ask for the same thing, given their embeddings' cosine."""
     first, second = _key_words(a), _key_words(b)
-    if first == second:
+    shared, extra = first & second, first ^ second
+    if not extra:
         return cosine >= _SAME_WORDS_COSINE
-    extra = first ^ second
-    if len(extra) > 1 or extra & _CONTRASTS:
-        return False
-    return cosine >= _EXTRA_WORD_COSINE and bool(first & second & _stems(_PRACTICES))
-
-
-def _bare(clause: str) -> str:
-    courtesy = _COURTESY.match(clause)
-    return _CLOSING.sub("", clause[courtesy.end() if courtesy else 0 :], count=1).strip()
+    # A word after a pivot holds a space, so a negation or an order is never the extra word.
+    harmless = len(extra) == 1 and not any(" " in word for word in extra)
+    return harmless and cosine >= _EXTRA_WORD_COSINE and bool(shared & _PRACTICES)
 
 
 def _is_reusable(clause: str) -> bool:
-    words = _WORD.findall(clause.lower())
-    if not 1 < len(words) <= _MOST_WORDS or _ONE_OFF.search(clause):
+    if not _REQUEST.match(clause) or _PARTICULAR.search(clause):
         return False
-    if words[0] not in _VERBS and not _NEGATION.match(clause):
+    if not 1 < len(clause.split()) <= _MOST_WORDS:
         return False
-    # "make" is a tool only when it is not the verb.
-    named = _key_words(clause) | ({"make"} & set(words[1:2]))
-    return (
-        bool(named & _stems(_PRACTICES)) or {"not", "commit"} <= named or {"not", "push"} <= named
-    )
+    named = {word.split()[-1] for word in _key_words(clause)}
+    if named & _PRACTICES or _HELD_BACK.match(clause):
+        return True
+    return bool(_MANNER.search(clause) and (named - _EVERYDAY or "before" in clause))
 
 
-def _key_words(request: str) -> frozenset[str]:
-    plain = re.sub("['’`]", "", request.lower()).replace("pull request", "pr")
+def _key_words(request: str) -> set[str]:
+    """Stems without filler. Each that follows a pivot is marked with it, as in "not npm"."""
+    plain = re.sub("['’]", "", request.lower()).replace("pull request", "pr")
     plain = plain.replace("type check", "typecheck").replace("co-author", "coauthor")
-    found = (_SYNONYMS.get(word, word) for word in _WORD.findall(plain))
-    return _stems(frozenset(found)) - _stems(_FILLER)
-
-
-def _stems(words: frozenset[str]) -> frozenset[str]:
-    # A stemmer is cheap to make, and one must not be shared between threads.
-    return frozenset(Stemmer.Stemmer("english").stemWords(list(words)))
+    found = set()
+    pivot = ""
+    for word in _stems(_SYNONYMS.get(word, word) for word in _WORD.findall(plain)):
+        if word in _PIVOTS:
+            pivot += f"{word} "
+        elif word not in _FILLER:
+            found.add(pivot + word)
+    return found

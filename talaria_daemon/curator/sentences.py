@@ -54,17 +54,18 @@ def clauses(sentence: Span) -> list[Span]:
 
 
 def _unwrapped(message: str) -> Iterator[Span]:
-    start = end = 0
+    start = end = width = 0
     for line_start, line_end in typed_lines(message):
         continues = (
-            _WRAPPED_LINE <= end - start <= _LONGEST_SENTENCE
+            width >= _WRAPPED_LINE
+            and end - start <= _LONGEST_SENTENCE
             and message[end:line_start] in ("\n", "\r\n")
             and message[line_start : line_start + 1].islower()
         )
         if not continues:
             yield Span(start, message[start:end])
             start = line_start
-        end = line_end
+        end, width = line_end, line_end - line_start
     yield Span(start, message[start:end])
 
 

@@ -25,9 +25,14 @@ _POINTER = re.compile(
 )
 _CODE = re.compile(r"`[^`\s]{1,100}`")
 _PROPER_NAME = re.compile(r"(?<=\w )(?!I\b)[A-Z]\w")
-# With fewer content words than this, a statement that points elsewhere says nothing by itself.
-_SELF_EXPLAINING = 5
+# With fewer other content words than this, a statement that points elsewhere says nothing by itself.
+_SELF_EXPLAINING = 4
 
+_TEMPORARY = re.compile(
+    r"\b(?:for (?:now|today|the moment|(?:the )?time being)|this (?:time|once)(?! ?zone)"
+    r"|(?:for|in|during) this (?:task|session|pr|run|change|ticket|conversation)|temporarily)\b",
+    re.IGNORECASE,
+)
 _FAILURE = re.compile(
     r"\b(?:fails?|breaks?|crash(?:es)?|hangs?|deadlocks?|segfaults?|silently|times out|flaky"
     r"|gotcha|(?:doesn|don|won)['’]?t work)\b",
@@ -52,8 +57,12 @@ def standing_alone(quote: str, previous_reply: str) -> str | None:
         return text if content else None
     if name := _pointed_at(pointer, previous_reply):
         return f"{text[: pointer.end()]} ({name}){text[pointer.end() :]}"
-    named_first = any(word not in FUNCTION_WORDS for word in words(text[: pointer.start()]))
-    return text if len(content) >= _SELF_EXPLAINING - 2 * named_first else None
+    return text if len(set(content) - set(words(pointer.group()))) >= _SELF_EXPLAINING else None
+
+
+def is_temporary(text: str) -> bool:
+    """Whether the user limited what they said to the present."""
+    return bool(_TEMPORARY.search(text))
 
 
 def kind_of(text: str) -> Kind:

@@ -15,7 +15,7 @@ from talaria_daemon.curator.classifier import WEIGHTS, Classifier
 from talaria_daemon.curator.extent import edge_features, neighbour_features
 from talaria_daemon.curator.features import FUNCTION_WORDS, Sparse, sentence_features, words
 from talaria_daemon.curator.grammar import grammar_reader
-from talaria_daemon.curator.local import Reader, durable_scores, passage, statements
+from talaria_daemon.curator.local import Reader, durable_scores, passage, piece_vectors, statements
 from talaria_daemon.curator.sentences import clauses, own_sentences
 from training.capture.heads import fit_linear, fit_network
 from training.capture.labelled import Message, labelled_messages
@@ -25,8 +25,8 @@ FOLDS = 5
 # negatives are written to be hard, so the share of everyday messages is lower.
 FALSE_KEEPS = 0.015
 FALSE_KEEPS_ON_WORDS = 0.01
-# Below this score by words, reading a sentence almost never lifts it over the threshold.
-WORTH_READING = -3.0
+# Below this score by words, reading a sentence seldom lifts it over the threshold.
+WORTH_READING = -2.0
 # A statement is whole if it has this share of the marked span's content words.
 WHOLE = 0.7
 
@@ -40,13 +40,16 @@ def fit(messages: Sequence[Message], read: Reader) -> Classifier:
     for message in messages:
         sentences = own_sentences(message.text)
         tokens = [words(sentence.text) for sentence in sentences]
-        pieces = [read(sentence.text).piece_vectors for sentence in sentences]
+        pieces = [piece_vectors(sentence.text, read) for sentence in sentences]
         labels = [message.marks(sentence) for sentence in sentences]
         by_words += [(sentence_features(tokens, n), label) for n, label in enumerate(labels)]
         by_sentence += zip(pieces, labels, strict=True)
         for near in dict.fromkeys(passage(n, len(labels)) for n in range(len(labels))):
             within = slice(near.start, near.stop)
             by_passage.append((np.concatenate(pieces[within]), any(labels[within])))
+        for text, label in _clause_examples(message):
+            by_words.append((sentence_features([words(text)], 0), label))
+            by_sentence.append((piece_vectors(text, read), label))
     return Classifier(
         fit_linear(by_words, freedom=30),
         fit_linear([row for message in messages for row in _extent_examples(message)], freedom=3),
@@ -56,6 +59,17 @@ def fit(messages: Sequence[Message], read: Reader) -> Classifier:
     )
 
 
+def _clause_examples(message: Message) -> Iterator[tuple[str, bool]]:
+    """The two parts of each sentence that buries a statement, to teach which part matters."""
+    for sentence in own_sentences(message.text):
+        parts = clauses(sentence)
+        marked = [part for part in parts if message.marks(part)]
+        if 0 < len(marked) < len(parts):
+            yield message.text[marked[0].start : marked[-1].end], True
+            others = (part.text.rstrip(",") for part in parts if part not in marked)
+            yield from ((text, False) for text in others if len(text.split()) > 2)
+
+
 def _extent_examples(message: Message) -> Iterator[tuple[Sparse, bool]]:
     sentences = own_sentences(message.text)
     for index, sentence in enumerate(sentences):
@@ -63,7 +77,8 @@ def _extent_examples(message: Message) -> Iterator[tuple[Sparse, bool]]:
             continue
         for near, side in ((index - 1, "previous"), (index + 1, "next")):
             if 0 <= near < len(sentences):
-                yield neighbour_features(sentences, near, side), message.marks(sentences[near])
+                together = message.spans_in(sentence) & message.spans_in(sentences[near])
+                yield neighbour_features(sentences, near, side), bool(together)
         parts = clauses(sentence)
         marked = [n for n, part in enumerate(parts) if message.marks(part)] or [0]
         for n in range(min(marked[0] + 1, len(parts) - 1)):

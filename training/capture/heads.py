@@ -12,12 +12,13 @@ from talaria_daemon.curator.features import BUCKETS, Sparse
 # Chosen by cross-validation. The results are flat around each of these.
 _UNITS = 128
 _MEMBERS = 2
-_EPOCHS = 14
+_EPOCHS = 16
 _BATCH = 32
 _RATE = 4e-3
 _DECAY = 0.1
 _DROPPED_DIMENSIONS = 0.15
 _DROPPED_PIECES = 0.1
+_LABEL_DOUBT = 0.03
 
 
 def fit_linear(examples: Sequence[tuple[Sparse, bool]], freedom: float) -> Floats:
@@ -90,7 +91,7 @@ def _gradients(
     active = np.maximum(inputs @ hidden[:-1] + hidden[-1], 0).reshape(*present.shape, _UNITS)
     active[~present] = 0
     pooled = np.hstack([active.max(axis=1), active.sum(axis=1) / lengths, np.ones_like(lengths)])
-    labels = np.array([label for _, label in batch], np.float32)
+    labels = np.array([abs(label - _LABEL_DOUBT) for _, label in batch], np.float32)
     error = ((1 + np.tanh(pooled @ output / 2)) / 2 - labels) / len(batch)
 
     back = error[:, None] * output

@@ -19,10 +19,15 @@ class Message(Struct, frozen=True):
 
     def marks(self, part: Span) -> bool:
         """Whether a sentence or clause of the message holds something durable."""
-        shared = sum(
-            max(0, min(span.end, part.end) - max(span.start, part.start)) for span in self.durable
-        )
-        return shared >= min(_LEAST_OVERLAP, len(part.text) / 2)
+        return bool(self.spans_in(part))
+
+    def spans_in(self, part: Span) -> set[Span]:
+        least = min(_LEAST_OVERLAP, len(part.text) / 2)
+        return {
+            span
+            for span in self.durable
+            if min(span.end, part.end) - max(span.start, part.start) >= least
+        }
 
 
 def labelled_messages() -> list[Message]:
