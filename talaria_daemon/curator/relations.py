@@ -34,14 +34,17 @@ _MAX_CHARACTERS = 500
 _CLOSE_WORDING = 0.6
 # Under this cosine two texts have nothing to do with each other, unless they name rival tools.
 _UNRELATED = 0.2
-# The three thresholds were chosen on cross-validated training pairs. The first two are strict
-# because a wrong verdict there loses a fact; the third only trades stale facts for review.
-_SAME_CHANCE = 0.75
-_STALE_RISK = 0.12
-_INDEPENDENT_RISK = 0.05
+# The thresholds on the network's chances were chosen on cross-validated training pairs. Those for
+# dropping and retiring are strict, because a wrong verdict there loses a fact.
+_SAME_CHANCE = 0.72
+_STALE_RISK = 0.06
+# A repeated number, path or tool is itself evidence that the value has not changed.
+_STALE_RISK_IF_ANCHORED = 0.15
+_INDEPENDENT_RISK = 0.045
+# This one only trades stale facts for review: it lets under a tenth of replacements pass unflagged.
 _INDEPENDENT_CHANCE = 0.82
 # A word this surely part of the topic, and this far from all of the other text, is a new subject.
-_OTHER_TOPIC = 0.5
+_OTHER_TOPIC = 0.57
 
 
 class Relation(Enum):
@@ -96,7 +99,8 @@ def judge(old_text: str, new_text: str, meanings: Meanings | None, weights: Weig
     hidden = weights.hidden.apply([features[name] for name in weights.features])
     restates, replaces, independent = _chances(weights.output.apply(np.maximum(hidden, 0)))
     old_topic, new_topic = features["old_topic_farthest"], features["new_topic_farthest"]
-    restated = restates >= _SAME_CHANCE and replaces <= _STALE_RISK
+    stale_risk = _STALE_RISK_IF_ANCHORED if features["anchored"] else _STALE_RISK
+    restated = restates >= _SAME_CHANCE and replaces <= stale_risk
     if restated and new_topic < _OTHER_TOPIC and adds_nothing(old, new):
         return Relation.SAME
     # What may be a restatement or a replacement, but is surely one of them, replaces: the newer

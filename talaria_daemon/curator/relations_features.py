@@ -48,10 +48,13 @@ def wording_features(old: Statement, new: Statement) -> Features:
         "rivals": bool(rivals),
         "opposites": bool(contested(old, new, "opposites")),
         "scopes": bool(contested(old, new, "scopes")),
-        "languages": "rivals.language" in rivals,
+        "kinds": bool(contested(old, new, "kinds")),
+        "sole_rivals": bool(contested(old, new, "rivals_sole")),
+        "languages": "rivals_shared.language" in rivals,
         "flipped": len(flips) / max(len(shared), 1),
         "flipped_value": any(t.key in flips and is_value(t) for t in old.terms),
         "shared_value": any(t.key in shared - flips and is_value(t) for t in old.terms),
+        "anchored": any(t.key in shared - flips and _is_anchor(t) for t in old.terms),
         "shared_number": any(t.key in shared and t.kind == "number" for t in old.terms),
         "shared_scope": any(t.key in shared and within(t, "scopes") for t in old.terms),
         "one_negates": old.negates != new.negates,
@@ -99,6 +102,11 @@ def within(term: Term, table: str) -> bool:
     return any(group.startswith(table) for group in term.groups)
 
 
+def _is_anchor(term: Term) -> bool:
+    """Whether repeating this term shows that the value has stayed."""
+    return term.kind != "word" or within(term, "rivals")
+
+
 def _any_within(terms: Iterable[Term], table: str) -> bool:
     return any(within(term, table) and not term.rejected for term in terms)
 
@@ -107,7 +115,7 @@ def _choices(statement: Statement, table: str) -> dict[str, set[str]]:
     choices: dict[str, set[str]] = {}
     for term in statement.terms:
         for group in term.groups:
-            if group.startswith(table) and (table == "scopes" or not term.rejected):
+            if group.startswith(table) and (table in ("scopes", "kinds") or not term.rejected):
                 choices.setdefault(group, set()).add(term.key)
     return choices
 

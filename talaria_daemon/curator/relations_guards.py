@@ -7,18 +7,13 @@ from itertools import combinations, pairwise
 from talaria_daemon.curator.relations_features import contested, edits, flipped, is_value, within
 from talaria_daemon.curator.relations_text import Statement, Term
 
-# A project often has several of each of these, so they compete only for a job that is named.
-_COEXISTING = frozenset(
-    f"rivals.{group}"
-    for group in """language browser monitoring data_format image_format chat cloud runtime tongue
-    weekday cadence charts frames learning infrastructure protocol casing trunk hashing compiler
-    other_tests other_lint mocking orm web_server validation http_client logging commands build
-    workflow secrets architecture""".split()  # noqa: SIM905
-)
-# Small words that change what a sentence claims when they are all that changes.
-_TELLING = frozenset(["to", "from", "by", "on", "and", "or", "all", "ani", "under", "unless"])
-# Those that change nothing. Both lists hold stems.
+# Stems of small words: those that change nothing, and those that say who does what to whom.
 _IDLE = frozenset(["a", "an", "the", "our", "we", "i", "pleas", "alway", "just", "here"])
+_LINKS = frozenset(["to", "from", "by", "on", "in", "with", "and", "or", "under", "unless", "if"])
+# With this share of its words unchanged, a sentence was edited and not said afresh.
+_VERBATIM = 0.6
+# A paraphrase may spend a word or two more than the original. More than that is news.
+_SPARE_TERMS = 2
 
 
 def adds_nothing(old: Statement, new: Statement) -> bool:
@@ -30,16 +25,18 @@ def adds_nothing(old: Statement, new: Statement) -> bool:
     return not (
         any(is_value(term) or term.kind == "name" or within(term, "scopes") for term in fresh)
         or any(term.kind in ("number", "code") for term in added)
-        or any(_is_degree(term) for term in _claims(gone, old))
         or any(within(term, "scopes") and term.in_qualifier for term in gone)
-        or len(fresh) > len(gone) + 2
+        or any(term.kind == "code" or within(term, "rivals") for term in _claims(gone, old))
+        or len(fresh) > len(gone) + _SPARE_TERMS
         or (added and (joins["and"] or joins["or"]))
         or (new.cues - old.cues) & {"additions", "changes", "restrictions"}
+        or contested(old, new, "kinds")
+        or _loses_a_degree(old, new)
         or _stance_differs(old, new)
         or _one_edit_apart(old, new)
         or _reordered(old, new)
         or _recounted(old, new)
-        or _kind_swapped(old, new)
+        or _modifier_swapped(old, new)
         or _unanswered(new, old)
         or _foreign(gone + added)
     )
@@ -52,13 +49,15 @@ def answers_all(old: Statement, new: Statement) -> bool:
     return not (
         "additions" in new.cues
         or (rivals and "inclusions" in old.cues | new.cues)
-        or (rivals and rivals <= _COEXISTING and not old.keys & new.keys)
+        or (rivals and not contested(old, new, "rivals_sole") and not old.keys & new.keys)
         or any(within(term, "scopes") and not is_value(term) for term in added)
-        or any(within(term, "scopes") and term.in_subject for term in gone)
+        or any(within(term, "scopes") and (term.in_subject or term.in_qualifier) for term in gone)
+        or contested(old, new, "kinds")
         or (_names_subject(gone) and _names_subject(added))
         or (any(map(is_value, gone)) and not added and not flips)
         or (_one_edit_apart(old, new) and not conflicts(old, new))
         or (old.negates and new.negates and not flips and any(t.rejected for t in gone + added))
+        or _is_twin(old, new)
         or _recounted(old, new)
         or _is_exception(old, new)
         or _unanswered(old, new)
@@ -68,13 +67,13 @@ def answers_all(old: Statement, new: Statement) -> bool:
 
 def conflicts(old: Statement, new: Statement) -> bool:
     """Whether something in the wording itself says that both cannot hold."""
-    kinds = [{t.kind for t in _accepted(own)} for own in (old.beyond(new), new.beyond(old))]
+    gone, added = _accepted(old.beyond(new)), _accepted(new.beyond(old))
     return bool(
         contested(old, new, "rivals")
         or contested(old, new, "opposites")
         or flipped(old, new)
-        or (kinds[0] & kinds[1]) - {"word"}
-        or "changes" in new.cues
+        or ({term.kind for term in gone} & {term.kind for term in added}) - {"word"}
+        or ("changes" in new.cues and any(is_value(t) or t.kind == "name" for t in gone))
     )
 
 
@@ -87,20 +86,24 @@ def _claims(terms: list[Term], statement: Statement) -> list[Term]:
     return terms if statement.terms[0].rejected else _accepted(terms)
 
 
-def _is_degree(term: Term) -> bool:
-    """Whether the term has an opposite that the other text may express in words unknown here."""
-    return (term.kind == "number" and term.key != "1") or (
-        within(term, "opposites") and "opposites.order" not in term.groups
-    )
-
-
 def _foreign(terms: list[Term]) -> bool:
     """The model reads English: to it, any two sentences in another script are much the same."""
     return any(letter.isalpha() and not letter.isascii() for term in terms for letter in term.text)
 
 
+def _loses_a_degree(old: Statement, new: Statement) -> bool:
+    """Whether `new` lacks a number or a word like "off", so may say otherwise in unknown words."""
+    anchored = any(term.kind in ("number", "code") and term.key in new.keys for term in old.terms)
+    return any(
+        (term.kind == "number" and term.key != "1")
+        or within(term, "opposites.switch")
+        or (within(term, "opposites") and not within(term, "opposites.order") and not anchored)
+        for term in _claims(old.beyond(new), old)
+    )
+
+
 def _stance_differs(old: Statement, new: Statement) -> bool:
-    """Naming a rejected alternative ("tabs, not spaces") is no change of stance."""
+    """Naming a rejected alternative is no change of stance, but allowing is not requiring."""
     agreed = {t.key for t in _accepted(old.terms)} & {t.key for t in _accepted(new.terms)}
     return bool(
         flipped(old, new)
@@ -129,10 +132,29 @@ def _is_exception(old: Statement, new: Statement) -> bool:
 
 
 def _one_edit_apart(old: Statement, new: Statement) -> bool:
-    """Someone who repeats a sentence but for one word means that word."""
-    before, after = ([key for key in side.wording if key not in _IDLE] for side in (old, new))
-    differing = set(before) ^ set(after)
-    return edits(before, after) == 1 and bool(differing & (old.keys | new.keys | _TELLING))
+    """Someone who repeats a sentence but for one place means what they put there."""
+    before, after = _busy_words(old), _busy_words(new)
+    gone, added = set(before) - set(after), set(after) - set(before)
+    telling = (gone | added) & (old.keys | new.keys) or (gone & _LINKS and added & _LINKS)
+    kept = sum(word in after for word in before) / len(before) if before else 1
+    return bool(telling) and kept >= _VERBATIM and edits(before, after) == 1
+
+
+def _is_twin(old: Statement, new: Statement) -> bool:
+    """Whether one sentence was filled in with another subject as well as another value."""
+    before, after = _busy_words(old), _busy_words(new)
+    swaps = {(a, b) for a, b in zip(before, after, strict=False) if a != b}
+    plain = {term.key for term in old.beyond(new) + new.beyond(old) if not is_value(term)}
+    verbs = {term.key for term in old.terms + new.terms if term.text.endswith("ed")}
+    return (
+        len(before) == len(after)
+        and 1 < len(swaps) <= len(before) / 2
+        and any(set(swap) <= plain - verbs for swap in swaps)
+    )
+
+
+def _busy_words(statement: Statement) -> list[str]:
+    return [word for word in statement.wording if word not in _IDLE]
 
 
 def _reordered(old: Statement, new: Statement) -> bool:
@@ -140,19 +162,20 @@ def _reordered(old: Statement, new: Statement) -> bool:
     before, after = ([term.key for term in side.terms] for side in (old, new))
     if before == after:
         return False
-    if sorted(old.wording) == sorted(new.wording):
+    # "A calls B" is not "B calls A", but it is "B is called by A".
+    same_links = _LINKS.intersection(old.wording) == _LINKS.intersection(new.wording)
+    if sorted(_busy_words(old)) == sorted(_busy_words(new)) or (
+        same_links and len(before) > 2 and before == after[::-1]
+    ):
         return True
     places = {key: at for at, key in enumerate(after)}
-    shared = [term for term in old.terms if term.key in places]
     ordered = "sequence" in old.cues | new.cues or all(
         {"from", "to"} <= set(side.wording) for side in (old, new)
     )
-    # "A calls B" is not "B calls A", but it is "B is called by A".
-    same_voice = ("by" in old.wording) == ("by" in new.wording)
     return any(
         places[first.key] > places[second.key] and (ordered or _alike(first, second))
-        for first, second in combinations(shared, 2)
-    ) or (same_voice and len(before) > 2 and before == after[::-1])
+        for first, second in combinations((term for term in old.terms if term.key in places), 2)
+    )
 
 
 def _recounted(old: Statement, new: Statement) -> bool:
@@ -161,19 +184,20 @@ def _recounted(old: Statement, new: Statement) -> bool:
         {word for number, word in pairwise(side.wording) if number.isdigit() and word in side.keys}
         for side in (old, new)
     )
-    return bool(
-        before and after and not before & after and (before | after) - (old.keys & new.keys)
-    )
+    shared = old.keys & new.keys
+    return bool(before and after and not before & after and (before | after) - shared)
 
 
-def _kind_swapped(old: Statement, new: Statement) -> bool:
-    """Whether one noun has another word before it: "title case" and "sentence case"."""
+def _modifier_swapped(old: Statement, new: Statement) -> bool:
+    """Whether one noun has another word before it: "square corners" and "rounded corners"."""
     before, after = (
         {noun: word for word, noun in pairwise(side.wording) if {word, noun} <= side.keys}
         for side in (old, new)
     )
-    shared = old.keys & new.keys
-    return any(not {before[noun], after[noun]} <= shared for noun in before.keys() & after.keys())
+    return any(
+        before[noun] not in new.keys and (after[noun] not in old.keys or noun == old.terms[-1].key)
+        for noun in before.keys() & after.keys()
+    )
 
 
 def _alike(first: Term, second: Term) -> bool:
@@ -183,7 +207,7 @@ def _alike(first: Term, second: Term) -> bool:
 
 
 def _unanswered(statement: Statement, other: Statement) -> bool:
-    """Whether one of a statement's several parts is something that the other is silent on."""
+    """Whether a statement has several parts or values, and the other is silent on one of them."""
     parts: dict[int, list[Term]] = {}
     for term in statement.terms:
         parts.setdefault(term.part, []).append(term)

@@ -106,8 +106,8 @@ def meaning_features(
         before, after = roles[0][:, at], roles[1][:, at]
         both = np.sqrt(np.outer(before, after))
         features |= {
-            f"{role}_cosine": unit(before @ old.alone) @ unit(after @ new.alone),
-            f"{role}_context_cosine": unit(before @ old.in_context) @ unit(after @ new.in_context),
+            f"{role}_cosine": _cosine(before @ old.alone, after @ new.alone),
+            f"{role}_context_cosine": _cosine(before @ old.in_context, after @ new.in_context),
             f"{role}_kept": (both * same).max(),
             f"{role}_swapped": (both * own).max(),
             f"{role}_swapped_alike": (both * own * alone).max(),
@@ -142,6 +142,10 @@ def _in_context(terms: Sequence[Term], reading: Reading) -> Floats:
         else:
             rows.append(reading.vector)
     return np.array(rows)
+
+
+def _cosine(first: Floats, second: Floats) -> float:
+    return float(unit(first) @ unit(second))
 
 
 def _job(term: Term) -> str:

@@ -11,7 +11,7 @@ import msgspec
 import Stemmer
 
 _CHUNK = re.compile(r"[^\s,;()\"`“”]+(?:,\d{3}\b)*|[,;()\n]")
-_AMOUNT = re.compile(r"[v$€£]?(\d[\d.:,]{0,20})-?([a-z%]{0,12})\+?")
+_AMOUNT = re.compile(r"v?([$€£]?\d[\d.:,]{0,20}\+?)-?([a-z%]{0,12})")
 _CODE = re.compile(r"[/_.:=@#$\\<>*+~\d]|^-|[a-z][A-Z]")
 _CONTRACTIONS = re.compile(r"(?:n['’]t|(?<=\bdo)nt|(?<=\bcan)not)\b", re.IGNORECASE)
 _CLITICS = re.compile(r"(?<=\w)['’](?:s|re|ve|ll|d|m)\b")
@@ -35,7 +35,9 @@ _LONGEST_PHRASE = 4
 _BREAKS = frozenset([",", ";", "(", ")", ".", "\n", "but", "because", "so", "—", "–", "-", "--"])
 _NOT_TERMS = frozenset(["filler", "changes", "additions", "permissions"])
 # These lists match only as they are spelt: "migrated" tells of a change, and "migration" does not.
-_AS_SPELT = frozenset(["refusals", "changes", "additions", "permissions", "verbs", "qualifiers"])
+_AS_SPELT = frozenset(
+    ["negations", "refusals", "changes", "additions", "permissions", "verbs", "qualifiers"]
+)
 
 Kind = Literal["word", "name", "number", "code"]
 
@@ -48,7 +50,7 @@ class Term(msgspec.Struct, frozen=True):
     text: str
     kind: Kind
     groups: frozenset[str]
-    """The vocabulary's lists that hold it, such as `rivals.database`."""
+    """The vocabulary's lists that hold it, such as `scopes.environment`."""
     rejected: bool
     in_subject: bool
     in_qualifier: bool
@@ -87,9 +89,9 @@ class _Token(msgspec.Struct, frozen=True):
 
 class _Entry(msgspec.Struct):
     key: str
-    lists: set[str] = set()
+    lists: set[str] = msgspec.field(default_factory=set)
     """The lists that hold every form of it."""
-    lists_by_form: dict[str, set[str]] = {}
+    lists_by_form: dict[str, set[str]] = msgspec.field(default_factory=dict)
 
 
 def read_statement(text: str) -> Statement:
@@ -107,7 +109,7 @@ def read_statement(text: str) -> Statement:
             rejected = qualifying = False
             clause = len(terms)
             part += 1
-        elif "refusals" in token.lists:
+        elif "refusals" in token.lists and len(terms) > clause:
             rejected_up_to = _reject(terms, max(clause, rejected_up_to))
         elif "negations" in token.lists:
             rejected = not rejected if word == "without" else True
@@ -137,30 +139,29 @@ def _reject(terms: list[Term], start: int) -> int:
 
 def _tokens(text: str) -> Iterator[_Token]:
     """Words, with the vocabulary's phrases joined and a number joined to its unit."""
-    words = list(_words(text))
-    stems = _stems([word for word, _ in words])
+    found = list(_words(text))
+    words = [word for word, _ in found]
+    stems = _stems(words)
     at = 0
     while at < len(words):
-        word, kind = words[at]
-        size, end = 1, at + _LONGEST_PHRASE
-        if kind == "number":
-            following = words[at + 1][0].lower() if at + 1 < len(words) else ""
-            unit = _UNITS.get(following) or _UNITS.get(following.removesuffix("s"))
-            size += bool(unit)
-            amount = _NUMBERS.get(word.lower(), word.replace(",", ""))
-            written = f"{word} {following}" if unit else word
-            yield _Token(f"{amount} {unit}" if unit else amount, written, kind, frozenset())
-        elif (
-            (word, kind) != ("A", "name")
-            and (  # The "A" of "service A" is no article.
-                found := _phrase([word for word, _ in words[at:end]], stems[at:end])
-            )
-        ):
-            token, size = found
-            yield token
-        else:
-            yield _Token(word if kind == "code" else stems[at], word, kind, frozenset())
-        at += size
+        (word, kind), end = found[at], at + _LONGEST_PHRASE
+        listed = _amount(words[at:end]) if kind == "number" else None
+        listed = _phrase(words[at:end], stems[at:end]) or listed
+        # "Go", "US" and the "A" of "service A" are names, though spelt like filler.
+        short_name = kind == "name" and len(word) <= 2 and word != "I"
+        if listed is None or (short_name and "filler" in listed[0].lists):
+            listed = _Token(word if kind == "code" else stems[at], word, kind, frozenset()), 1
+        yield listed[0]
+        at += listed[1]
+
+
+def _amount(words: list[str]) -> tuple[_Token, int]:
+    """The number that these words begin with, with its unit if one follows, and its length."""
+    key = _NUMBERS.get(words[0].lower(), words[0].replace(",", ""))
+    following = "".join(words[1:2]).lower()
+    if unit := _UNITS.get(following) or _UNITS.get(following.removesuffix("s")):
+        return _Token(f"{key} {unit}", " ".join(words[:2]), "number", frozenset()), 2
+    return _Token(key, words[0], "number", frozenset()), 1
 
 
 def _phrase(words: list[str], stems: tuple[str, ...]) -> tuple[_Token, int] | None:
@@ -203,7 +204,10 @@ def _expand(text: str) -> str:
 
 def _stems(words: list[str]) -> tuple[str, ...]:
     # A stemmer may not be shared between threads, and costs next to nothing to make.
-    return tuple(Stemmer.Stemmer("english", 0).stemWords([word.lower() for word in words]))
+    stemmer = Stemmer.Stemmer("english", 0)
+    return tuple(
+        stemmer.stemWord(word) if word.isascii() else word for word in map(str.lower, words)
+    )
 
 
 @cache

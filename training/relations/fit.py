@@ -51,8 +51,8 @@ class Example(NamedTuple):
     fold: int
 
 
-def read_blocks() -> Iterator[Block]:
-    files = sorted(Path(__file__).parent.glob("pairs-*.txt"))
+def read_blocks(pattern: str) -> Iterator[Block]:
+    files = sorted(Path(__file__).parent.glob(pattern))
     texts = (text for file in files for text in file.read_text("utf-8").strip().split("\n\n"))
     for number, text in enumerate(texts):
         first, *lines = text.splitlines()
@@ -143,7 +143,7 @@ def layer(weights: NDArray[Any], bias: NDArray[Any]) -> Layer:
 
 
 def report(blocks: list[Block], folds: list[Weights], meanings: Meanings, errors: bool) -> None:
-    """Judge each written pair with weights that were fitted without its block."""
+    """Judge each written pair with the weights of its block's fold."""
     for mark, (name, right) in MARKS.items():
         counts: Counter[Relation] = Counter()
         for block in blocks:
@@ -152,7 +152,8 @@ def report(blocks: list[Block], folds: list[Weights], meanings: Meanings, errors
                 counts[verdict] += 1
                 if errors and verdict not in right:
                     print(mark, verdict.value, block.first, new, sep="\t")
-        print(name, counts.total(), {relation.value: counts[relation] for relation in Relation})
+        if counts:
+            print(name, counts.total(), {verdict.value: counts[verdict] for verdict in Relation})
 
 
 def main() -> None:
@@ -160,25 +161,32 @@ def main() -> None:
     parser.add_argument("--errors", action="store_true")
     arguments = parser.parse_args()
     meanings = Meanings(Embedder(fetch_model()))
-    blocks = list(read_blocks())
+    blocks = list(read_blocks("pairs-*.txt"))
     # The network must learn from roles as uncertain as those of unseen text.
-    held_out = [fit_roles([b for b in blocks if b.fold != k], meanings) for k in range(FOLDS)]
+    role_layers = [fit_roles([b for b in blocks if b.fold != k], meanings) for k in range(FOLDS)]
     examples = [
-        Example(describe(old, new, meanings, held_out[block.fold]), label, block.fold)
+        Example(describe(old, new, meanings, role_layers[block.fold]), label, block.fold)
         for block in blocks
         for old, new, label in pairs(block)
     ]
     unrelated = list(strangers(blocks, meanings))
     examples += (
-        Example(describe(block.first, new, meanings, held_out[block.fold]), INDEPENDENT, block.fold)
+        Example(
+            describe(block.first, new, meanings, role_layers[block.fold]), INDEPENDENT, block.fold
+        )
         for block, new in unrelated
     )
-    folds = [fit_network([e for e in examples if e.fold != k], held_out[k]) for k in range(FOLDS)]
+    folds = [
+        fit_network([e for e in examples if e.fold != k], role_layers[k]) for k in range(FOLDS)
+    ]
+    print("Cross-validated:")
     report(blocks, folds, meanings, arguments.errors)
     verdicts = (judge(block.first, new, meanings, folds[block.fold]) for block, new in unrelated)
     print("unrelated", len(unrelated), dict(Counter(verdict.value for verdict in verdicts)))
     weights = fit_network(examples, fit_roles(blocks, meanings))
     WEIGHTS.write_bytes(msgspec.json.encode(weights) + b"\n")
+    print("Held out:")
+    report(list(read_blocks("held-out.txt")), [weights] * FOLDS, meanings, errors=False)
 
 
 if __name__ == "__main__":
