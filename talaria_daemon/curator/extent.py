@@ -7,9 +7,6 @@ from talaria_daemon.curator.classifier import Classifier
 from talaria_daemon.curator.features import Sparse, clause_features, words
 from talaria_daemon.curator.sentences import Span, clauses
 
-# A clause is cut from a durable sentence only at odds of about four to one, since a few words
-# too many cost less than a lost name or reason.
-_TRIM_BELOW = -1.4
 # A paragraph of rules is several memories, each of which can be served or retired alone.
 _LONGEST_STATEMENT = 400
 
@@ -64,8 +61,8 @@ def edge_features(parts: Sequence[Span], side: str) -> Sparse:
 
 
 def _trimmed(parts: list[Span], classifier: Classifier) -> list[Span]:
-    while len(parts) > 1 and classifier.belongs(edge_features(parts, "leading")) < _TRIM_BELOW:
+    while len(parts) > 1 and classifier.belongs(edge_features(parts, "leading")) < 0:
         parts = parts[1:]
-    while len(parts) > 1 and classifier.belongs(edge_features(parts, "trailing")) < _TRIM_BELOW:
+    while len(parts) > 1 and classifier.belongs(edge_features(parts, "trailing")) < 0:
         parts = parts[:-1]
     return parts

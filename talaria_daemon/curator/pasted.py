@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 # Nobody types a line this long, and skipping it bounds every pattern below.
 _LONGEST_TYPED_LINE = 4000
+
+# Enough to reach a remark below a long log.
+_MOST_LINES = 5000
 
 _LINE = re.compile(r"[^\r\n]+")
 _FENCE = re.compile(r"`{3,}|~{3,}|^\"\"\"|\"\"\"$")
@@ -53,7 +57,7 @@ def typed_lines(message: str) -> Iterator[tuple[int, int]]:
     """The start and end of each line, or part of one, that is in the user's own words."""
     closing = ""
     introduced = False
-    for match in _LINE.finditer(message):
+    for match in islice(_LINE.finditer(message), _MOST_LINES):
         raw = match.group()
         line = raw.strip()
         if closing:

@@ -42,7 +42,7 @@ _PRACTICES = _vocabulary(
 # or if it says how, when or with what, beyond these everyday words.
 _EVERYDAY = _vocabulary(
     """pr test commit push fix check review comment diff show tell look file branch main first
-    second last other same both what how why there worry bother problem need thing way work go
+    second last other same both what how why problem need thing way work go
     about ask try not before after anything else"""
 )
 _MANNER = re.compile(
@@ -82,7 +82,15 @@ _COURTESY = re.compile(
     r"\s){1,5}|(?: (?:please|pls|again|too|thanks|for me))?[.!?]{0,4}$",
     re.IGNORECASE,
 )
-_PARTICULAR = re.compile(r"\b(?:yet|here|for this|line \d)\b|#\d|://|\[redacted]", re.IGNORECASE)
+_PARTICULAR = re.compile(
+    r"\b(?:yet|t?here|for this|you just|line \d)\b|#\d|://|\[redacted]", re.IGNORECASE
+)
+# These open like requests and ask for no way of working.
+_IDIOM = re.compile(
+    r"(?:never|don['’]?t|do not|always) (?:mind|know|think|understand|see|care|like|get|have|need"
+    r"|forget|stop|worry|bother|overthink|happens|fails|returns|works)\b",
+    re.IGNORECASE,
+)
 _WORD = re.compile(r"\w+(?:[./-]\w+)*")
 
 
@@ -109,7 +117,7 @@ def same_request(a: str, b: str, cosine: float) -> bool:
 
 
 def _is_reusable(clause: str) -> bool:
-    if not _REQUEST.match(clause) or _PARTICULAR.search(clause):
+    if not _REQUEST.match(clause) or _IDIOM.match(clause) or _PARTICULAR.search(clause):
         return False
     if not 1 < len(clause.split()) <= _MOST_WORDS:
         return False

@@ -21,6 +21,7 @@ _OPAQUE = rf"`[^`]{{1,200}}`|{_QUOTED}|\b(?:e\.g|i\.e|vs|etc|approx|incl|cf)\."
 _SENTENCE_END = re.compile(rf"{_OPAQUE}|(?P<cut>(?<=[\w)\]`'\"”*%/>])[.!?]{{1,4}}\)?\s+)")
 _CLAUSE_END = re.compile(
     rf"{_OPAQUE}|(?P<cut>[,;:]\s+|\s[-–]{{1,2}}\s|\s?—\s?"
+    r"|\s(?=but |and (?:we|our|always|never|please) )"
     r"|\b(?:(?:note|remember|mind|aware|know) that|btw|fyi|keep in mind(?! that)) )",
     re.IGNORECASE,
 )
@@ -49,7 +50,7 @@ def own_sentences(message: str) -> list[Span]:
 
 
 def clauses(sentence: Span) -> list[Span]:
-    """The parts of a sentence between its commas, colons and dashes."""
+    """The parts of a sentence between its commas, colons, dashes and turns."""
     return list(_cut(sentence, _CLAUSE_END))
 
 

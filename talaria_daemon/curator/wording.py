@@ -12,6 +12,7 @@ _REPLY_TAIL = 2000
 
 _LEAD_IN = re.compile(
     r"(?:(?:(?:no|nope|yes|yeah|ok|okay|well|right|actually|again|remember|note)[,:]"
+    r"|(?:just so you know|for your information|for the record|heads up|by the way)[,:]?"
     r"|nah|oh|ah|hmm?|um|ugh|btw,?|fyi[,:]?|also,?|and|but|so(?! far)|please|pls)\s+){1,4}",
     re.IGNORECASE,
 )
@@ -30,7 +31,8 @@ _SELF_EXPLAINING = 4
 
 _TEMPORARY = re.compile(
     r"\b(?:for (?:now|today|the moment|(?:the )?time being)|this (?:time|once)(?! ?zone)"
-    r"|(?:for|in|during) this (?:task|session|pr|run|change|ticket|conversation)|temporarily)\b",
+    r"|(?:for|in|during) this (?:task|session|pr|run|change|ticket|conversation)|temporarily)\b"
+    r"(?!,? but )",
     re.IGNORECASE,
 )
 _FAILURE = re.compile(

@@ -46,6 +46,8 @@ def test_ways_of_working_are_found(message, requests):
         "use the first one",
         "don't worry about it",
         "no problem",
+        "never mind",
+        "don't know why that happens",
         "add a button to the settings page",
         "skip the linter for now",
         "why did the linter fail?",
