@@ -47,7 +47,8 @@ _MACHINE_LINE = re.compile(
     | \[?(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FATAL|FAIL(?:ED)?|PASS(?:ED)?|TRACE)\b
     | (?:[Ee]rror|[Ww]arning|fatal|panic|hint|help|remote|usage|Usage)(?:\[\w{1,12}\])?:
     | [\w.]{1,80}(?:Error|Exception|Warning): | npm\ (?:ERR|WARN|warn|error|notice)
-    | (?:SELECT|INSERT|UPDATE|CREATE|ALTER)\ | [A-Z]{1,8}[\w-]{0,12}\d:\s | [A-Z]\w{1,20}/\w{1,40}:\s
+    | (?:SELECT|INSERT|UPDATE|CREATE|ALTER)\ | [A-Z]{1,8}[\w-]{0,12}\d:\s
+    | [A-Z]\w{1,20}/\w{1,40}:\s
     | Traceback\ \( | at\ \S{1,200}\ ?\( | \S{1,200}\.\w{1,6}:\d{1,6}[:\s] | E\ {3}""",
     re.VERBOSE,
 )

@@ -26,7 +26,7 @@ _POINTER = re.compile(
 )
 _CODE = re.compile(r"`[^`\s]{1,100}`")
 _PROPER_NAME = re.compile(r"(?<=\w )(?!I\b)[A-Z]\w")
-# With fewer other content words than this, a statement that points elsewhere says nothing by itself.
+# With fewer other content words than this, a statement that points elsewhere says nothing alone.
 _SELF_EXPLAINING = 4
 
 _TEMPORARY = re.compile(
