@@ -96,7 +96,7 @@ class Index:
             shared = np.bincount(view.find(terms).row, minlength=view.size)
             scores = 2 * shared / np.maximum(view.term_counts + len(terms), 1)
         if len(vector) and limit and view.embedded.any():
-            places = view.closest(vector, limit)
+            places = np.flatnonzero(np.isin(view.keys, self._table.neighbours(vector, limit)))
             by_vector[places] = cosines(view.vectors(places), vector)
             scores = np.where(view.embedded, by_vector, scores)
         places = best(scores, limit)

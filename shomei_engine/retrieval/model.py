@@ -71,7 +71,10 @@ class Reading(msgspec.Struct, frozen=True):
 
 
 class Embedder:
-    """One single-threaded model session. Make one for each thread that must never wait."""
+    """One model session, safe to share between threads.
+
+    Each run uses its caller's thread and releases the GIL, so runs do not wait for each other.
+    """
 
     def __init__(self, folder: Path) -> None:
         from shomei_engine.retrieval.native import onnxruntime  # Slow, so not on a mere look-up.

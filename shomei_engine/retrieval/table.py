@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from shomei_engine.errors import InvalidInput
 from shomei_engine.retrieval.features import HEADER, vector_offset
 from shomei_engine.retrieval.model import Floats, unit
-from shomei_engine.retrieval.native import usearch
+from shomei_engine.retrieval.native import numkong, usearch
 from shomei_engine.retrieval.postings import Ints, Matches, Postings
 
 Int8s = NDArray[np.int8]
@@ -103,6 +103,14 @@ class Table:
             del self._views[next(iter(self._views))]
         return view
 
+    def neighbours(self, vector: Int8s, count: int) -> Ints:
+        """The keys of the nearest vectors in the whole table, which must hold one."""
+        metric, vectors = usearch.compiled.MetricKind.Cos, self.vectors[: self.rows_used]
+        found = usearch.index.search(vectors, vector, count, metric, exact=True, threads=1)
+        rows = found.keys[: len(vectors)].astype(np.int64)
+        keys: Ints = self.columns["key"][rows[self.columns["embedded"][rows]]]
+        return keys
+
     def dimensions_with(self, sizes: Iterable[int]) -> int:
         """The one size that these vectors share with the stored ones. Zero means no vector."""
         found = set(sizes) - {0}
@@ -167,17 +175,13 @@ class View:
         return found if self.size == len(self._places) else found.where(found.row >= 0)
 
     def closest(self, vector: Int8s, count: int) -> Ints:
-        """The places of the nearest vectors, by an exact scan."""
+        """The places of the nearest vectors in view, by an exact scan."""
         rows = self._embedded_rows
-        if len(rows) <= count:
-            return self._places[rows]
-        # usearch has no filter: either copy out the few rows in view, or ask for enough extra.
-        if len(rows) < len(self._vectors) // 3:
-            return self._places[rows[_scan(self._vectors[rows], vector, count)]]
-        places = self._places[_scan(self._vectors, vector, count + len(self._vectors) - len(rows))]
-        places = places[places >= 0]
-        closest: Ints = places[self.embedded[places]][:count]
-        return closest
+        if len(rows) > count:
+            # usearch's search has no filter and takes five times as long as its bare kernel.
+            products = np.asarray(numkong.cdist(vector[None], self._vectors, "dot"))[0, rows]
+            rows = rows[best(products - products.min() + 1, count)]
+        return self._places[rows]
 
     def vectors(self, places: Ints) -> Floats:
         """At unit length, or zero where a document has none."""
@@ -187,12 +191,6 @@ class View:
 def cosines(vectors: Floats, vector: Int8s) -> Floats:
     found: Floats = np.clip(vectors @ unit(vector.astype(np.float32)), -1, 1)
     return found
-
-
-def _scan(vectors: Int8s, vector: Int8s, count: int) -> Ints:
-    metric = usearch.compiled.MetricKind.IP
-    found = usearch.index.search(vectors, vector, count, metric, exact=True, threads=1)
-    return found.keys.astype(np.int64)
 
 
 def best(scores: NDArray[np.floating], count: int) -> Ints:
