@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 
 import msgspec
 
@@ -21,7 +21,8 @@ from shomei_engine.governance.operations import (
 from shomei_engine.receipts.envelope import Envelope
 from shomei_engine.record import Flag, Purpose, Stub
 from shomei_engine.storage.database import IN, many
-from shomei_engine.storage.ledger import write_ledger
+from shomei_engine.storage.files import faults_of, write_private
+from shomei_engine.storage.ledger import salvage, write_ledger
 from shomei_engine.storage.store import Layout, Store
 from shomei_engine.vault import Vault
 
@@ -37,16 +38,23 @@ def damaged_records(vault: Vault) -> list[Stub]:
 
 
 def rebuild_ledger(layout: Layout) -> None:
-    """Write a new ledger from what the database knows. The old file is kept beside it.
+    """Write a new ledger from the database and the old one's sound part, which is kept beside it.
 
-    Erasures that only the old ledger knew of stay unreadable, since their keys are gone. Holds,
+    Erasures that only the lost part knew of stay unreadable, since their keys are gone. Holds,
     restrictions and revocations that only it knew of are lost.
     """
-    with closing(Store(layout)) as store:
-        payloads = [operations.encode(op) for op in _restate(store)]
-        with suppress(FileNotFoundError):
-            layout.ledger.rename(layout.ledger.with_suffix(f".{int(time.time())}.old"))
-        write_ledger(layout.ledger, store.root, payloads, after=store.applied.seq)
+    with closing(Store(layout)) as store, faults_of(layout.ledger):
+        if layout.ledger.exists():
+            old = layout.ledger.with_suffix(f".{int(time.time())}.old")
+            write_private(old, layout.ledger.read_bytes())
+        restate_ledger(store)
+
+
+def restate_ledger(store: Store) -> None:
+    path, applied = store.layout.ledger, store.applied.seq
+    restated = [operations.encode(op) for op in _restate(store)]
+    later = [entry.payload for entry in salvage(path, store.root) if entry.position.seq > applied]
+    write_ledger(path, store.root, restated + later, after=applied)
 
 
 def _restate(store: Store) -> Iterator[Operation]:

@@ -3,22 +3,22 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from shomei_engine.errors import Damaged, Held, TenantErased
-from shomei_engine.governance.attestations import TENANT_CLOSURE
 from shomei_engine.governance.journal import Journal
 from shomei_engine.governance.operations import EraseTenant
 from shomei_engine.jobs import Jobs
 from shomei_engine.receipts.envelope import Envelope
-from shomei_engine.record import Flag
+from shomei_engine.receipts.schemas import TENANT_CLOSURE
+from shomei_engine.record import UNSETTLED, Flag
 from shomei_engine.records import Records
 from shomei_engine.sealing import new_id
 from shomei_engine.storage.custody import Custody
-from shomei_engine.storage.database import IN, many
-from shomei_engine.storage.store import Layout, Store
+from shomei_engine.storage.store import Layout, Root, Store
 from shomei_engine.tenant import Tenant
 from shomei_engine.vault import Vault
 
@@ -34,13 +34,14 @@ class Engine:
         layout: Layout,
         custody: Custody | None = None,
         embedder: Callable[[], "Embedder | None"] = lambda: None,
+        root: Root | None = None,
     ) -> None:
         """`embedder` gives the current model, and may wait while it loads."""
         self._embedder = embedder
         self._by_id: dict[str, Vault] = {}
         self._by_name: dict[str, Vault] = {}
         with ExitStack() as opened:
-            self.store = Store(layout, custody)
+            self.store = Store(layout, custody, root)
             opened.callback(self.store.close)
             self._db, self._names = self.store.db, self.store.root.derive("tenant names")
             self.jobs = Jobs(self.store)
@@ -71,6 +72,8 @@ class Engine:
                         self.name_hash(name),
                         sealed,
                     )
+                    # The caller's own transaction may yet fail, and take the tenant's key with it.
+                    self._db.after_rollback(partial(self._unload, id))
             if vault := self.vault_by_id(id):
                 return vault
             raise Damaged(
@@ -99,9 +102,12 @@ class Engine:
         closure = self._find(name)[1]
         return msgspec.json.decode(closure, type=Envelope) if closure else None
 
+    def closure_by_id(self, id: str) -> Envelope | None:
+        found = self._db.column("SELECT closure FROM tenants WHERE id = ? AND closure NOT NULL", id)
+        return msgspec.json.decode(found[0], type=Envelope) if found else None
+
     def erase_tenant(self, name: str) -> Envelope:
-        with self._db.lock:
-            self.journal.catch_up()
+        with self.journal.deciding():
             if closure := self.closure(name):
                 return closure
             vault, manifest = self.vault(name), self.store.manifest
@@ -136,16 +142,9 @@ class Engine:
             vault.tenant.close()
 
     def _recover(self) -> None:
-        self.journal.catch_up()
-        unsettled = self._db.rows(
-            "SELECT id, tenant, flags FROM records WHERE flags & ?", Flag.STAGED | Flag.ERASURE_DUE
-        )
-        # An update that never reached the ledger did not happen.
-        if staged := [id for id, _, flags in unsettled if flags & Flag.STAGED]:
-            with self._db.transaction():
-                seqs = f"SELECT seq FROM records WHERE id {IN}"
-                self._db.write(f"DELETE FROM derivatives WHERE record IN ({seqs})", many(staged))
-                self.store.discard("records", staged)
-        for tenant in {tenant for _, tenant, flags in unsettled if flags & Flag.ERASURE_DUE}:
+        with self.journal.deciding():
+            sql = f"SELECT tenant FROM records WHERE {UNSETTLED} AND flags & ?"
+            waiting = set(self._db.column(sql, Flag.ERASURE_DUE))
+        for tenant in waiting:
             if vault := self.vault_by_id(tenant):
                 vault.governance.settle()

@@ -45,7 +45,7 @@ class Backlog(NamedTuple):
 
 
 class Jobs:
-    """Jobs run at least once: a handler stores its results and calls `finish` in one transaction."""
+    """Jobs run at least once: a handler stores results and calls `finish` in one transaction."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._db = store, store.db
@@ -74,13 +74,23 @@ class Jobs:
 
     def due(self, kind: str, lane: Lane, limit: int) -> list[Job]:
         """The oldest that may run now, all of one tenant."""
-        sql = f"""SELECT id, tenant, record, attempts, sealed FROM jobs
+        sql = f"""SELECT id, tenant, record, attempts, sealed FROM jobs INDEXED BY jobs_by_kind
                   WHERE {_DUE} AND kind = ?2 AND lane = ?3 ORDER BY seq LIMIT ?4"""
-        jobs = [Job(*row) for row in self._db.rows(sql, time.time(), kind, lane, limit)]
+        # An update's jobs commit before its record shows, and the lock covers that gap.
+        with self._db.lock:
+            jobs = [Job(*row) for row in self._db.rows(sql, time.time(), kind, lane, limit)]
         return [job for job in jobs if job.tenant_id == jobs[0].tenant_id]
 
+    def waiting(self, tenant: Tenant, kind: str, lane: Lane, subject: str | None) -> list[Job]:
+        """A tenant's jobs, or one subject's, whether or not they are due."""
+        sql = """SELECT id, tenant, record, attempts, sealed FROM jobs WHERE kind = ?1 AND lane = ?2
+                 AND tenant = ?3 AND ?4 IN ('', subject) ORDER BY seq"""
+        rows = self._db.rows(sql, kind, lane, tenant.id, tenant.subject_hash(subject))
+        return [Job(*row) for row in rows]
+
     def seconds_until_due(self, kinds: Collection[str]) -> float | None:
-        (due_at,) = self._db.column(f"SELECT min(due_at) FROM jobs WHERE kind {IN}", many(kinds))
+        sql = "SELECT min((SELECT min(due_at) FROM jobs WHERE kind = value)) FROM json_each(?)"
+        (due_at,) = self._db.column(sql, many(kinds))
         return None if due_at is None else min(max(due_at - time.time(), 0.0), MAX_DELAY)
 
     def finish(self, jobs: Sequence[Job]) -> None:
@@ -94,15 +104,13 @@ class Jobs:
         )
 
     def hasten(self, kind: str) -> None:
-        self._db.write("UPDATE jobs SET due_at = 0 WHERE kind = ? AND due_at", kind)
+        self._db.write("UPDATE jobs SET due_at = 0 WHERE kind = ? AND due_at > 0", kind)
         self.on_arrival()
 
     def backlog(self, kinds: Collection[str], tenant: Tenant | None = None) -> Backlog:
-        count, oldest = self._db.rows(
-            f"SELECT count(*), min(created_at) FROM jobs WHERE kind {IN} AND coalesce(tenant = ?, 1)",
-            many(kinds),
-            tenant and tenant.id,
-        )[0]
+        sql = f"""SELECT count(*), min(created_at) FROM jobs
+                  WHERE kind {IN} AND coalesce(tenant = ?, 1)"""
+        count, oldest = self._db.rows(sql, many(kinds), tenant and tenant.id)[0]
         return Backlog(count, max(time.time() - oldest, 0.0) if count else 0.0)
 
     def _insert(
@@ -117,20 +125,11 @@ class Jobs:
         delay: float,
     ) -> None:
         now = time.time()
+        due_at = delay and now + min(delay, MAX_DELAY)
         with self._db.transaction():
             self._db.write(
                 """INSERT INTO jobs (id, tenant, kind, lane, subject, record, created_at, due_at,
                        sealed) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-                *(
-                    id,
-                    tenant.id,
-                    kind,
-                    lane,
-                    subject_hash,
-                    record_id,
-                    now,
-                    delay and now + delay,
-                    sealed,
-                ),
+                *(id, tenant.id, kind, lane, subject_hash, record_id, now, due_at, sealed),
             )
             self._db.after_commit(self.on_arrival)

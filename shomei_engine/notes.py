@@ -8,7 +8,7 @@ import msgspec
 
 from shomei_engine.errors import Damaged
 from shomei_engine.origins import Origins
-from shomei_engine.sealing import new_id
+from shomei_engine.sealing import Key, new_id
 from shomei_engine.storage.store import Store
 from shomei_engine.tenant import Tenant
 
@@ -36,7 +36,7 @@ class Notes(Generic[T]):
             ids = self._ids("name = ?", name_hash)
             # A note that quotes messages gets a new key each time, so that its earlier text cannot
             # be read from an old copy. Others keep theirs, so that they survive a rollback.
-            key = tenant.find_key(ids[0]) if ids and not origins else None
+            key = self._key(ids[0]) if ids and not origins else None
             id = ids[0] if key else new_id()
             if key is None:
                 tenant.store.discard("notes", ids)
@@ -44,7 +44,7 @@ class Notes(Generic[T]):
             self._db.write(
                 "INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?, ?, ?)",
                 *(id, tenant.id, self._topic, name_hash, tenant.subject_hash(subject), expires_at),
-                key.seal(msgspec.json.encode(value), f"note {id}"),
+                key.seal(msgspec.json.encode(value), f"note {id} {name_hash}"),
             )
             Origins(tenant).attach(id, origins)
 
@@ -67,17 +67,24 @@ class Notes(Generic[T]):
     def _hash(self, name: str) -> str:
         return self._tenant.fingerprint(f"note {self._topic}", name)
 
+    def _key(self, id: str) -> Key | None:
+        try:
+            return self._tenant.find_key(id)
+        except Damaged:
+            return None
+
     def _ids(self, where: str, *parameters: object) -> list[str]:
         sql = f"SELECT id FROM notes WHERE tenant = ? AND topic = ? AND {where}"
         return self._db.column(sql, self._tenant.id, self._topic, *parameters)
 
     def _select(self, where: str, parameter: str) -> Iterator[T]:
-        sql = f"""SELECT id, sealed FROM notes WHERE tenant = ? AND topic = ? AND {where}
+        sql = f"""SELECT id, name, sealed FROM notes WHERE tenant = ? AND topic = ? AND {where}
                   AND (expires_at IS NULL OR expires_at > ?)"""
-        for id, sealed in self._db.rows(sql, self._tenant.id, self._topic, parameter, time.time()):
+        rows = self._db.rows(sql, self._tenant.id, self._topic, parameter, time.time())
+        for id, name_hash, sealed in rows:
             try:
-                if key := self._tenant.find_key(id):
-                    yield self._decode(key.unseal(sealed, f"note {id}"))
+                if key := self._key(id):
+                    yield self._decode(key.unseal(sealed, f"note {id} {name_hash}"))
             except Damaged:
                 continue
 

@@ -24,7 +24,8 @@ class _Slot(Generic[V]):
 class Projections(Generic[V]):
     """`update` must be idempotent, since a load may already have seen the change.
 
-    Never start a write while using a view: the writer may be waiting to update it.
+    Locks are taken in one order: the writer's, then one view's. So while using a view, never
+    write, and never use a second view. Using one inside a transaction is fine.
     """
 
     def __init__(

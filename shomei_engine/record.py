@@ -84,6 +84,8 @@ def servable(record: Stub, purpose: Purpose) -> bool:
 
 # The same rule for SQL, taking the purpose as its parameter.
 SERVABLE = "flags & ? = 0"
+# Few records are ever in these states. A query that includes this condition uses their index.
+UNSETTLED = f"flags & {Flag.HELD | Flag.ERASURE_DUE | Flag.STAGED}"
 
 
 def public_id(record_id: str) -> str:

@@ -43,10 +43,14 @@ class Records:
         id, now, tenant = new_id(), time.time(), self.tenant
         family, subject = family or id, tenant.subject_hash(content.subject)
         with self.db.transaction():
+            if parents := set(parents):
+                alive = {stub.family for stub in self.stubs_of_families(parents, Purpose.GOVERN)}
+                if alive != parents:
+                    raise NotFound("What it was derived from no longer exists.")
             sealed = _seal(tenant.mint_key(id), content, id, subject, tier)
             seq = self.db.write(
-                """INSERT INTO records (id, family, tenant, subject, tier, flags, indexing,
-                       request, created_at, sealed) VALUES (?, ?, ?, ?, ?, ?, 'pending', ?, ?, ?)""",
+                """INSERT INTO records (id, family, tenant, subject, tier, flags, indexing, request,
+                       created_at, sealed) VALUES (?, ?, ?, ?, ?, ?, 'pending', ?, ?, ?)""",
                 *(id, family, tenant.id, subject, tier, flags),
                 *(request and tenant.fingerprint("request", request), now, sealed),
             ).lastrowid
@@ -67,7 +71,7 @@ class Records:
             self._update([seen.seq], "flags = flags | ?", Flag.SUPERSEDED)
             record = self.add(content, tier=tier, family=seen.family, flags=current.flags)
             self._update([record.seq], "uses = ?, used_at = ?", current.uses, current.used_at)
-        return record
+        return msgspec.structs.replace(record, uses=current.uses, used_at=current.used_at)
 
     def annotate(self, seen: Record, meta: msgspec.Raw, *, withheld: bool) -> None:
         """Change the application's notes on a record. Its text stays as it is."""

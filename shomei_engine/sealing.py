@@ -2,12 +2,14 @@
 
 import hmac
 import os
+import unicodedata
 import uuid
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from shomei_engine.errors import Damaged
 
@@ -28,6 +30,12 @@ class Key:
     def __init__(self, material: bytes | None = None) -> None:
         self.material = os.urandom(KEY_BYTES) if material is None else material
         self._cipher = AESGCM(self.material)
+
+    @classmethod
+    def from_passphrase(cls, passphrase: str, salt: bytes, cost: int) -> "Key":
+        """Takes 2**cost KiB. Keyboards compose accents differently, so the text is normalised."""
+        typed = unicodedata.normalize("NFC", passphrase).encode(errors="surrogatepass")
+        return cls(Scrypt(salt, KEY_BYTES, n=2**cost, r=8, p=1).derive(typed))
 
     def seal(self, plaintext: bytes, place: str) -> bytes:
         """Encrypt, so that the result opens only for the same `place`, such as a row and column."""

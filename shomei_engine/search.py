@@ -82,7 +82,7 @@ class Search:
     def outdated(self) -> list[Stub]:
         """Records that another model or format indexed, and that have no job yet."""
         # Without a model, stored vectors are kept for when it is back.
-        current = self.version if self.embedder else f"{FORMAT} *"
+        current = self.version.replace("[", "[[]") if self.embedder else f"{FORMAT} *"
         return self._records.stubs(
             Purpose.EXPORT,
             """seq IN (SELECT record FROM derivatives WHERE kind = ? AND version NOT GLOB ?)

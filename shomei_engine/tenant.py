@@ -18,13 +18,17 @@ class Tenant:
         self.id_hash = self.commitment("tenant", name)
 
     def close(self) -> None:
-        """After the tenant's erasure, so that a request still in flight reads and writes nothing."""
+        """After the tenant's erasure, so that a request in flight reads and writes nothing."""
         self._key = None
 
     def mint_key(self, owner: str) -> Key:
         if self._key is None:
             raise TenantErased("tenant has been erased")
         return self.store.mint_key(owner, self._key)
+
+    def derive(self, purpose: str) -> Key:
+        """A key for small things that last as long as the tenant does."""
+        return self._hashing.derive(purpose)
 
     def find_key(self, owner: str) -> Key | None:
         return self._key and self.store.find_key(owner, self._key)

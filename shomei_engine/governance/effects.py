@@ -41,21 +41,24 @@ def erase(records: Records, op: Erase) -> None:
     db.write(f"DELETE FROM jobs WHERE record {IN}", many(ids))
     db.write(f"DELETE FROM origins WHERE owner {IN}", many(families))
     records.announce(stub.seq for stub in stubs)
-    _note(records, families, op, "erase", op.cause)
 
     # 3. So do notes and jobs that quote the records or their sources, which stay barred.
     db.write_many("INSERT OR IGNORE INTO erased_origins VALUES (?)", zip(op.origins))
-    quoting = f"id IN (SELECT owner FROM origins WHERE fingerprint {IN})"
-    for table in ("notes", "jobs"):
-        ids = db.column(f"SELECT id FROM {table} WHERE {quoting}", many([*op.origins, *families]))
-        store.discard(table, ids)
+    if op.subject:
+        db.write(
+            """INSERT INTO cutoffs VALUES (?1, ?2, ?3)
+               ON CONFLICT (subject) DO UPDATE SET at = max(at, ?3)""",
+            *(op.subject, op.tenant, op.at),
+        )
+    deferred = {target.family for target in op.deferred}
+    # A restated erasure happened long ago, and what has been written since is not its business.
+    if op.cause != "restated":
+        _discard_quoting(store, op, families)
+        _note(records, families, op, "erase", op.cause)
+        _note(records, deferred, op, "defer_erasure")
 
     # 4. What is held waits, out of use. An update's new record takes over.
-    deferred = {target.family for target in op.deferred}
     _set_flag(records, deferred, Flag.RESTRICTED | Flag.ERASURE_DUE, True)
-    _note(records, deferred, op, "defer_erasure")
-    if op.subject:
-        _close_subject(records, op)
     if op.successor:
         sql = "UPDATE records SET flags = flags & ~? WHERE id = ? RETURNING seq"
         records.announce(db.column(sql, Flag.STAGED, op.successor))
@@ -92,19 +95,16 @@ def revoke_key(store: Store, op: RevokeKey) -> None:
     )
 
 
-def _close_subject(records: Records, op: Erase) -> None:
-    store, db = records.tenant.store, records.db
-    db.write(
-        """INSERT INTO cutoffs VALUES (?1, ?2, ?3)
-           ON CONFLICT (subject) DO UPDATE SET at = max(at, ?3)""",
-        *(op.subject, op.tenant, op.at),
-    )
-    about = "tenant = ? AND subject = ?"
-    store.discard("notes", db.column(f"SELECT id FROM notes WHERE {about}", op.tenant, op.subject))
-    store.discard(
-        "jobs",
-        db.column(f"SELECT id FROM jobs WHERE {about} AND record IS NULL", op.tenant, op.subject),
-    )
+def _discard_quoting(store: Store, op: Erase, families: Iterable[str]) -> None:
+    quoting = f"id IN (SELECT owner FROM origins WHERE fingerprint {IN})"
+    # A job on a held record is not about the subject's other data, and has no payload.
+    for table, unattached in (("notes", "1"), ("jobs", "record IS NULL")):
+        select = f"SELECT id FROM {table} WHERE"
+        ids = store.db.column(f"{select} {quoting}", many([*op.origins, *families]))
+        if op.subject:
+            about = f"tenant = ? AND subject = ? AND {unattached}"
+            ids += store.db.column(f"{select} {about}", op.tenant, op.subject)
+        store.discard(table, ids)
 
 
 def _set_flag(records: Records, families: Iterable[str], flags: int, on: bool) -> None:

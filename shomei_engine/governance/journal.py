@@ -1,6 +1,7 @@
 """Commits an operation to the ledger and carries it out, now or when the store next opens."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from shomei_engine.errors import Unavailable
 from shomei_engine.governance import effects
@@ -34,14 +35,23 @@ class Journal:
         with faults_of(store.layout.ledger):
             self.ledger = Ledger(store.layout.ledger, store.root, store.applied)
 
+    @contextmanager
+    def deciding(self) -> Iterator[None]:
+        """Hold the writer lock over a database that reflects the whole ledger."""
+        with self._store.db.lock:
+            self.catch_up()
+            self._store.discard_staged()
+            yield
+
     def commit(self, op: Operation) -> list[Envelope]:
-        """The caller holds the writer lock from its checks until this returns, and no transaction."""
+        """The caller holds the writer lock from its checks until this returns."""
+        assert not self._store.db.in_transaction, "a rollback could not take the entry back"
         self.catch_up()
         self.ledger.append(encode(op))
         return self.catch_up()
 
     def catch_up(self) -> list[Envelope]:
-        """Finish every entry that the database does not reflect, and give the last one's receipts."""
+        """Finish each entry that the database does not reflect. Gives the last one's receipts."""
         receipts: list[Envelope] = []
         while self.ledger.pending:
             with self._store.db.lock:
@@ -56,12 +66,17 @@ class Journal:
         try:
             with db.transaction(mending=True):
                 records = self._records_of(op.tenant)
-                self._take_effect(records, op)
-        except Unavailable as error:
-            db.fault = error
+                # A second attempt at the later steps must spare what was written since the first.
+                if db.column("SELECT enforced_mac FROM store") != [entry.position.mac]:
+                    self._take_effect(records, op)
+                    db.write("UPDATE store SET enforced_mac = ?", entry.position.mac)
+        except BaseException as error:
+            unfinished = Unavailable("An operation in the ledger is unfinished. Restart to retry.")
+            db.fault = error if isinstance(error, Unavailable) else unfinished
             raise
-        # 2. Get the old pages out of the log.
+        # 2. Destroy the keys of the notes and jobs that went, and get old pages out of the log.
         if isinstance(op, Erase | EraseTenant):
+            self._store.destroy_retired()
             db.checkpoint()
         # 3. Only now is it true, so only now is it signed.
         receipts = list(attest(records.tenant, op)) if records else []

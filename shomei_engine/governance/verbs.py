@@ -3,12 +3,14 @@
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from shomei_engine.errors import Conflict, Held, NotFound
 from shomei_engine.governance.journal import Journal
 from shomei_engine.governance.operations import Cause, Erase, Hold, Restrict, Target
 from shomei_engine.origins import Origins
 from shomei_engine.receipts.envelope import Envelope
-from shomei_engine.record import Flag, Purpose, Record, Stub
+from shomei_engine.record import UNSETTLED, Flag, Purpose, Record, Stub
 from shomei_engine.records import Records
 from shomei_engine.storage.database import IN, many
 
@@ -37,7 +39,7 @@ class Governance:
         return self._set_hold(family, True)
 
     def release(self, family: str) -> Release:
-        with self._db.lock:
+        with self._journal.deciding():
             return Release(self._set_hold(family, False), self.settle())
 
     def restrict(self, family: str, reason: str) -> Envelope | None:
@@ -45,31 +47,32 @@ class Governance:
         return self._set_restriction(family, True, reason)
 
     def lift(self, family: str) -> Envelope | None:
-        with self._db.lock:
+        with self._journal.deciding():
             if self._current(family).has(Flag.ERASURE_DUE):
                 raise Conflict("It is due to be erased when its hold is released.")
             return self._set_restriction(family, False, "art18_lifted")
 
     def erase(self, *families: str) -> list[Envelope]:
         """Erase every revision, and all that was derived from them. One receipt for each record."""
-        with self._db.lock:
+        with self._journal.deciding():
             return self._commit_erasure("delete", self._unheld(families))
 
     def replace(self, family: str, stage: Callable[[int], Record]) -> tuple[Record, list[Envelope]]:
         """Erase a family and add its successor as one act. `stage` adds it with the given flags."""
-        with self._db.lock:
+        with self._journal.deciding():
             stubs = self._unheld([family])
             if self._current(family).has(Flag.RESTRICTED):
                 raise Conflict("It is restricted, so it cannot be updated until that is lifted.")
             successor = stage(Flag.STAGED)
-            return successor, self._commit_erasure("update", stubs, successor=successor.id)
+            receipts = self._commit_erasure("update", stubs, successor=successor.id)
+            return replace(successor, flags=successor.flags & ~Flag.STAGED), receipts
 
     def forget(self, subject: str, *, defer: bool = True) -> list[Envelope]:
         """Erase all about a subject. Held records are restricted now and erased on release.
 
         The last receipt is the subject's closure. Without `defer`, a hold refuses the whole act.
         """
-        with self._db.lock:
+        with self._journal.deciding():
             stubs = self._records.stubs_of_subject(subject, Purpose.GOVERN)
             free, blocked = self._split_by_hold({stub.family for stub in stubs})
             if blocked and not defer:
@@ -79,13 +82,15 @@ class Governance:
 
     def settle(self) -> list[Envelope]:
         """Carry out the erasures that no hold blocks any longer."""
-        with self._db.lock:
-            due = self._records.stubs(Purpose.GOVERN, f"flags & {Flag.ERASURE_DUE}")
+        with self._journal.deciding():
+            due = self._records.stubs(
+                Purpose.GOVERN, f"{UNSETTLED} AND flags & ?", Flag.ERASURE_DUE
+            )
             free, _ = self._split_by_hold({stub.family for stub in due})
             return self._commit_erasure("hold_released", free) if free else []
 
     def anything_held(self) -> bool:
-        return bool(self._records.stubs(Purpose.GOVERN, f"flags & {Flag.HELD} LIMIT 1"))
+        return bool(self._records.stubs(Purpose.GOVERN, f"{UNSETTLED} AND flags & ?", Flag.HELD))
 
     def history(self, family: str) -> list[Event]:
         sql = "SELECT action, reason, at FROM history WHERE family = ? ORDER BY at"
@@ -97,14 +102,14 @@ class Governance:
         raise NotFound("There is no such record.")
 
     def _set_hold(self, family: str, held: bool) -> bool:
-        with self._db.lock:
+        with self._journal.deciding():
             if self._current(family).has(Flag.HELD) == held:
                 return False
             self._journal.commit(Hold(family, held, tenant=self._tenant.id))
             return True
 
     def _set_restriction(self, family: str, restricted: bool, reason: str) -> Envelope | None:
-        with self._db.lock:
+        with self._journal.deciding():
             current = self._current(family)
             if current.has(Flag.RESTRICTED) == restricted:
                 return None

@@ -24,7 +24,7 @@ class Receipts:
         self._db.write_many("INSERT OR IGNORE INTO receipts VALUES (?, ?, ?, ?)", rows)
 
     def newest(self, limit: int) -> list[Envelope]:
-        return self._select("1 ORDER BY rowid DESC LIMIT ?", limit)
+        return self._select("tenant = ? ORDER BY rowid DESC LIMIT ?", self._tenant.id, limit)
 
     def about(self, public_ids: Iterable[str]) -> list[Envelope]:
         return self._select(f"record {IN} ORDER BY rowid", many(public_ids))
@@ -34,5 +34,6 @@ class Receipts:
         return self._select("hash >= ? AND hash < ? LIMIT 2", start, start + "g")
 
     def _select(self, where: str, *parameters: object) -> list[Envelope]:
-        sql = f"SELECT envelope FROM receipts WHERE tenant = ? AND {where}"
+        # The plus keeps SQLite from walking the tenant's index when `where` has a better one.
+        sql = f"SELECT envelope FROM receipts WHERE +tenant = ? AND {where}"
         return [_decode(text) for text in self._db.column(sql, self._tenant.id, *parameters)]

@@ -15,7 +15,7 @@ from shomei_engine.storage.files import write_private
 Custody = Literal["keyring", "file"]
 
 MANIFEST = "store.json"
-_KEY_FILE = "root.key"
+KEY_FILE = "root.key"
 _SERVICE = "shomei-engine"
 # A keyring can wait for ever on an unlock dialog that nobody sees.
 KEYRING_SECONDS = 5.0
@@ -42,21 +42,25 @@ def create_root(folder: Path, wanted: Custody | None, key: Key, store_id: str = 
                 raise
             manifest = msgspec.structs.replace(manifest, custody="file")
     if manifest.custody == "file":
-        write_private(folder / _KEY_FILE, key.material.hex().encode())
+        write_private(folder / KEY_FILE, key.material.hex().encode())
         _read_root(folder, manifest)
     write_private(folder / MANIFEST, msgspec.json.encode(manifest))
     return manifest
 
 
 def open_root(folder: Path) -> tuple[Manifest, Key]:
+    manifest = read_manifest(folder)
+    return manifest, _read_root(folder, manifest)
+
+
+def read_manifest(folder: Path) -> Manifest:
     try:
-        manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
+        return msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
     except (FileNotFoundError, msgspec.DecodeError):
         raise Unavailable(
             f"{folder / MANIFEST} is missing or damaged, so the stored records cannot be opened. "
             "Put the key folder back, or restore a backup."
         ) from None
-    return manifest, _read_root(folder, manifest)
 
 
 def _read_root(folder: Path, manifest: Manifest) -> Key:
@@ -64,7 +68,7 @@ def _read_root(folder: Path, manifest: Manifest) -> Key:
         place = f"the keyring (service {_SERVICE}, account {manifest.store_id})"
         text = _ask_keyring(lambda: _find_in_keyring(manifest.store_id))
     else:
-        path = folder / _KEY_FILE
+        path = folder / KEY_FILE
         place, text = str(path), path.read_text("latin-1") if path.exists() else None
     if text is None:
         raise Unavailable(

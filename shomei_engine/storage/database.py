@@ -1,10 +1,10 @@
-"""SQLite with one writer and a reading connection for each thread."""
+"""SQLite with one writer and a pool of reading connections."""
 
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +20,27 @@ Row = tuple[Any, ...]
 IN = "IN (SELECT value FROM json_each(?))"
 # How long a checkpoint waits for readers. Ours read a page at a time, in milliseconds.
 _BUSY_SECONDS = 5.0
+# Each has a page cache and two descriptors, so a burst of threads must not leave its own behind.
+_IDLE_READERS = 8
 
 
 def many(values: Iterable[str | int]) -> str:
     return msgspec.json.encode(list(values)).decode()
+
+
+def copy_database(source: sqlite3.Connection, path: Path) -> None:
+    os.close(open_private(path))
+    with closing(sqlite3.connect(path)) as copy:
+        # A copy that is cut short is thrown away, so it needs no journal.
+        copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
+        source.backup(copy)
+
+
+def _run_all(actions: Collection[Callable[[], None]]) -> None:
+    """One failure must not spare a key its destruction, or a view its update."""
+    with ExitStack() as stack:
+        for action in reversed(list(actions)):
+            stack.callback(action)
 
 
 class Database:
@@ -33,11 +50,13 @@ class Database:
         # Set while the database lags a committed ledger entry: what it says may not be served.
         self.fault: Unavailable | None = None
         self.before_commit: Callable[[], None] = lambda: None
-        self._local = threading.local()
-        self._readers: list[sqlite3.Connection] = []
+        self._idle_readers: list[sqlite3.Connection] = []
+        self._pool_lock = threading.Lock()
+        self._closed = False
         self._writing: int | None = None
-        self._on_commit: list[Callable[[], None]] = []
-        self._on_rollback: list[Callable[[], None]] = []
+        # Ordered sets: asking twice for the same action runs it once.
+        self._on_commit: dict[Callable[[], None], None] = {}
+        self._on_rollback: dict[Callable[[], None], None] = {}
         with faults_of(path):
             if not path.exists():
                 os.close(open_private(path))  # SQLite gives its side files this file's mode.
@@ -48,6 +67,10 @@ class Database:
                 self._writer.close()
                 raise
 
+    @property
+    def in_transaction(self) -> bool:
+        return self._writing == threading.get_ident()
+
     @contextmanager
     def transaction(self, *, mending: bool = False) -> Iterator[None]:
         """All or nothing. A nested use joins the transaction that is already open."""
@@ -55,9 +78,9 @@ class Database:
             if self._writing:
                 yield
                 return
-            if not mending:
+            if not mending or self._closed:
                 self.raise_fault()
-            self._writing, self._on_commit, self._on_rollback = threading.get_ident(), [], []
+            self._writing, self._on_commit, self._on_rollback = threading.get_ident(), {}, {}
             try:
                 with faults_of(self.path):
                     self._writer.execute("BEGIN IMMEDIATE")
@@ -66,20 +89,18 @@ class Database:
                     self._writer.execute("COMMIT")
             except BaseException:
                 self._writer.rollback()
-                for undo in self._on_rollback:
-                    undo()
+                _run_all(self._on_rollback)
                 raise
             finally:
                 self._writing = None
             self.fault = None
-            for action in self._on_commit:
-                action()
+            _run_all(self._on_commit)
 
     def after_commit(self, action: Callable[[], None]) -> None:
-        self._on_commit.append(action)
+        self._on_commit[action] = None
 
     def after_rollback(self, action: Callable[[], None]) -> None:
-        self._on_rollback.append(action)
+        self._on_rollback[action] = None
 
     def write(self, sql: str, *parameters: object) -> sqlite3.Cursor:
         with self.transaction():
@@ -91,7 +112,7 @@ class Database:
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         """Read, seeing this thread's open transaction if it has one."""
-        if self._writing == threading.get_ident():
+        if self.in_transaction:
             return self._writer.execute(sql, parameters).fetchall()
         return self.committed_rows(sql, *parameters)
 
@@ -101,12 +122,11 @@ class Database:
     def committed_rows(self, sql: str, *parameters: object) -> list[Row]:
         self.raise_fault()
         try:
-            if not hasattr(self._local, "reader"):
-                self._local.reader = self._connect()
-                self._local.reader.execute("PRAGMA query_only = ON")
-                self._readers.append(self._local.reader)
-            reader: sqlite3.Connection = self._local.reader
-            return reader.execute(sql, parameters).fetchall()
+            reader = self._borrow_reader()
+            try:
+                return reader.execute(sql, parameters).fetchall()
+            finally:
+                self._return_reader(reader)
         except sqlite3.DatabaseError as error:
             raise storage_fault(error, self.path) from error
 
@@ -124,10 +144,32 @@ class Database:
                 "Close it, and the receipt will be issued."
             )
 
+    def copy_to(self, path: Path) -> None:
+        with self.lock, faults_of(path):
+            copy_database(self._writer, path)
+
     def close(self) -> None:
-        with self.lock:
-            for connection in (*self._readers, self._writer):
+        """A read that is under way finishes. Whatever comes later is refused."""
+        with self.lock, self._pool_lock:
+            self._closed, self.fault = True, Unavailable("The store has been closed.")
+            for connection in (*self._idle_readers, self._writer):
                 connection.close()
+            self._idle_readers.clear()
+
+    def _borrow_reader(self) -> sqlite3.Connection:
+        with self._pool_lock:
+            if self._idle_readers:
+                return self._idle_readers.pop()
+        reader = self._connect()
+        reader.execute("PRAGMA query_only = ON")
+        return reader
+
+    def _return_reader(self, reader: sqlite3.Connection) -> None:
+        with self._pool_lock:
+            if not self._closed and len(self._idle_readers) < _IDLE_READERS:
+                self._idle_readers.append(reader)
+                return
+        reader.close()
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(

@@ -1,5 +1,6 @@
 """Private, durable files, and one way to report a disk that fails."""
 
+import fcntl
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -39,11 +40,41 @@ def write_private(path: Path, data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    """Make a file's bytes, or a folder's list of names, durable."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(folder)
+        os.fsync(descriptor)
     finally:
-        os.close(folder)
+        os.close(descriptor)
+
+
+def shred(path: Path) -> None:
+    """Zero a file before removing it. Its freed blocks are beyond any later erasure."""
+    if path.exists():
+        with path.open("r+b") as file:
+            file.write(bytes(path.stat().st_size))
+        sync(path)
+        path.unlink()
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Two writers would give the same slot to different keys. The lock ends with its process."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Unavailable(
+                f"Another process is using the store in {folder}. Let it finish, or stop it."
+            ) from None
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def storage_fault(error: OSError | sqlite3.Error, path: Path) -> Unavailable:

@@ -1,7 +1,7 @@
 """Wrapped keys in fixed-size slots, so that destroying one overwrites its only copy in place."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from shomei_engine.storage.files import faults_of, open_private, write_all
@@ -10,6 +10,21 @@ from shomei_engine.storage.files import faults_of, open_private, write_all
 SLOT_BYTES = 64
 _OWNER_BYTES = 16
 _EMPTY = bytes(SLOT_BYTES)
+
+
+def parse_slots(data: bytes) -> dict[str, bytes]:
+    """Each owner's wrapped key."""
+    return {slot[:_OWNER_BYTES].hex(): slot[_OWNER_BYTES:] for _, slot in _slots(data) if any(slot)}
+
+
+def pack_slots(keys: Mapping[str, bytes]) -> bytes:
+    return b"".join(bytes.fromhex(owner) + wrapped for owner, wrapped in keys.items())
+
+
+def _slots(data: bytes) -> Iterator[tuple[int, bytes]]:
+    """A part of a slot at the end is from a write that a full disk cut short."""
+    for offset in range(0, len(data) - SLOT_BYTES + 1, SLOT_BYTES):
+        yield offset, data[offset : offset + SLOT_BYTES]
 
 
 class KeyStore:
@@ -23,11 +38,11 @@ class KeyStore:
         self._dirty = False
         data = path.read_bytes()
         self._end = len(data) - len(data) % SLOT_BYTES
-        for offset in range(0, self._end, SLOT_BYTES):
-            if data[offset : offset + SLOT_BYTES] == _EMPTY:
+        for offset, slot in _slots(data):
+            if slot == _EMPTY:
                 self._free.append(offset)
             else:
-                self._offsets[data[offset : offset + _OWNER_BYTES].hex()] = offset
+                self._offsets[slot[:_OWNER_BYTES].hex()] = offset
 
     def __len__(self) -> int:
         return len(self._offsets)
@@ -70,3 +85,4 @@ class KeyStore:
 
     def close(self) -> None:
         os.close(self._file)
+        self._offsets, self._file = {}, -1  # The old number may soon name another file.

@@ -3,6 +3,7 @@
 import hmac
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,13 +39,13 @@ class Ledger:
         self._key = root.derive("ledger")
         self._last, self._end = START, 0
         reached = applied == START
-        for entry, self._end in _read(path, self._key):
+        for entry, end in _read(path, self._key):
             # A rebuilt ledger starts past every earlier copy of the database, and restates all.
             reached = reached or (self._last == START and entry.position.seq > applied.seq)
             if reached:
                 self.pending.append(entry)
             reached = reached or entry.position == applied
-            self._last = entry.position
+            self._last, self._end = entry.position, end
         if not reached:
             raise Unavailable(f"The ledger {path} is behind the database. {WAY_OUT}")
         self._file = open_private(path)
@@ -65,11 +66,16 @@ class Ledger:
 
     def close(self) -> None:
         os.close(self._file)
+        self._file = -1  # The old number may soon name another file.
 
 
-def read_payloads(path: Path, root: Key) -> Iterator[bytes]:
-    """Yield each entry that checks out, then raise at the first that does not."""
-    return (entry.payload for entry, _ in _read(path, root.derive("ledger")))
+def salvage(path: Path, root: Key) -> list[Entry]:
+    """The entries up to the first that does not check out."""
+    entries = []
+    with suppress(FileNotFoundError, Unavailable):
+        for entry, _ in _read(path, root.derive("ledger")):
+            entries.append(entry)
+    return entries
 
 
 def write_ledger(path: Path, root: Key, payloads: Iterable[bytes], after: int = 0) -> None:
@@ -91,8 +97,10 @@ def _read(path: Path, key: Key) -> Iterator[tuple[Entry, int]]:
     last, end = START, 0
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
-            if not line.endswith(b"\n"):
-                return  # Torn by a crash, so it was never acknowledged.
+            # A crash cuts the last line short, and a power failure can leave a hole in it.
+            # Either way it was never acknowledged.
+            if not line.endswith(b"\n") or (b"\0" in line and not file.peek(1)):
+                return
             seq, _, rest = line.partition(b" ")
             if number == 1 and seq.isdigit() and len(seq) < 20:
                 last = Position(int(seq) - 1, "")

@@ -6,11 +6,13 @@
 MIGRATIONS = [
     """
     CREATE TABLE store (
-        id TEXT NOT NULL, ledger_seq INTEGER NOT NULL, ledger_mac TEXT NOT NULL, probed_at REAL
+        id TEXT NOT NULL, ledger_seq INTEGER NOT NULL, ledger_mac TEXT NOT NULL, probed_at REAL,
+        enforced_mac TEXT
     );
     CREATE TABLE tenants (
         id TEXT PRIMARY KEY, name TEXT NOT NULL, sealed_name BLOB, closure TEXT
     );
+    CREATE INDEX tenants_by_name ON tenants (name);
     CREATE TABLE records (
         seq INTEGER PRIMARY KEY AUTOINCREMENT,
         id TEXT NOT NULL UNIQUE,
@@ -31,6 +33,7 @@ MIGRATIONS = [
     CREATE INDEX records_by_tenant ON records (tenant);
     CREATE INDEX records_by_subject ON records (tenant, subject);
     CREATE UNIQUE INDEX records_by_request ON records (tenant, request) WHERE request IS NOT NULL;
+    CREATE INDEX records_unsettled ON records (flags) WHERE flags & 88;
     CREATE TABLE derivatives (
         record INTEGER NOT NULL, kind TEXT NOT NULL, version TEXT NOT NULL, sealed BLOB NOT NULL,
         UNIQUE (record, kind)
@@ -56,6 +59,7 @@ MIGRATIONS = [
         hash TEXT NOT NULL UNIQUE, tenant TEXT NOT NULL, record TEXT, envelope BLOB NOT NULL
     );
     CREATE INDEX receipts_by_record ON receipts (record);
+    CREATE INDEX receipts_by_tenant ON receipts (tenant);
     CREATE TABLE traces (
         id TEXT NOT NULL UNIQUE, tenant TEXT NOT NULL, channel TEXT NOT NULL,
         subject TEXT NOT NULL, body BLOB NOT NULL
@@ -66,12 +70,14 @@ MIGRATIONS = [
         subject TEXT NOT NULL, expires_at REAL, sealed BLOB NOT NULL, UNIQUE (tenant, topic, name)
     );
     CREATE INDEX notes_by_subject ON notes (tenant, subject, topic);
+    CREATE INDEX notes_by_expiry ON notes (expires_at) WHERE expires_at IS NOT NULL;
     CREATE TABLE jobs (
         seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, tenant TEXT NOT NULL, kind TEXT NOT NULL,
         lane INTEGER NOT NULL, subject TEXT NOT NULL, record TEXT, created_at REAL NOT NULL,
         due_at REAL NOT NULL DEFAULT 0, attempts INTEGER NOT NULL DEFAULT 0, sealed BLOB
     );
     CREATE INDEX jobs_by_kind ON jobs (kind, lane);
+    CREATE INDEX jobs_by_time ON jobs (kind, due_at, tenant, created_at);
     CREATE INDEX jobs_by_record ON jobs (record);
     CREATE TABLE retired_keys (owner TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE api_keys (

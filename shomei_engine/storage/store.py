@@ -2,54 +2,43 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
-from pathlib import Path
-from typing import NamedTuple
 
 from shomei_engine.errors import Unavailable
+from shomei_engine.record import UNSETTLED, Flag
 from shomei_engine.sealing import Key
-from shomei_engine.storage.custody import MANIFEST, Custody, create_root, open_root
+from shomei_engine.storage.custody import MANIFEST, Custody, Manifest, create_root, open_root
 from shomei_engine.storage.database import IN, Database, many
-from shomei_engine.storage.files import faults_of, private_folder, write_private
+from shomei_engine.storage.files import exclusive, faults_of, private_folder, write_private
 from shomei_engine.storage.keystore import KeyStore
+from shomei_engine.storage.layout import Layout
 from shomei_engine.storage.ledger import Position
+from shomei_engine.storage.staging import conclude
 
+__all__ = ["Layout", "Root", "Store"]
 
-class Layout(NamedTuple):
-    """`data` holds only sealed rows and may be copied freely. `state` holds what opens them."""
-
-    data: Path
-    state: Path
-
-    @property
-    def database(self) -> Path:
-        return self.data / "records.db"
-
-    @property
-    def keys(self) -> Path:
-        return self.state / "keys"
-
-    @property
-    def slots(self) -> Path:
-        return self.keys / "slots"
-
-    @property
-    def ledger(self) -> Path:
-        return self.state / "ledger"
+Root = tuple[Manifest, Key]
 
 
 class Store:
-    def __init__(self, layout: Layout, custody: Custody | None = None) -> None:
+    def __init__(
+        self, layout: Layout, custody: Custody | None = None, root: Root | None = None
+    ) -> None:
+        """With `root`, as when a backup supplies it, custody is not asked for the root key."""
         self.layout = layout
+        # Listed in `retired_keys`, and known to be gone.
+        self._destroyed: list[str] = []
         with faults_of(layout.state), ExitStack() as opened:
+            opened.enter_context(exclusive(private_folder(layout.state)))
+            conclude(layout)
             _prepare(layout, custody)
-            self.manifest, self.root = open_root(layout.keys)
+            self.manifest, self.root = root or open_root(layout.keys)
             self.keys = KeyStore(layout.slots)
             opened.callback(self.keys.close)
             self.db = Database(layout.database)
             opened.callback(self.db.close)
             self.db.before_commit = self.keys.sync
             self._claim_database()
-            self._destroy_retired()
+            self.destroy_retired()
             self.close = opened.pop_all().close
 
     @property
@@ -69,25 +58,37 @@ class Store:
         return under.unwrap(wrapped, owner) if wrapped else None
 
     def discard(self, table: str, ids: Iterable[str]) -> None:
-        """Delete rows that have keys, and destroy their keys once that commits, crash or no crash."""
+        """Delete rows, and destroy their keys once that commits, crash or no crash."""
         if not (ids := list(ids)):
             return
         with self.db.transaction():
             self.db.write(f"DELETE FROM {table} WHERE id {IN}", many(ids))
             self.db.write(f"DELETE FROM origins WHERE owner {IN}", many(ids))
-            retired = self.db.column("SELECT owner FROM retired_keys")
-            gone = [owner for owner in retired if self.keys.get(owner) is None]
+            gone, self._destroyed = self._destroyed, []
             self.db.write(f"DELETE FROM retired_keys WHERE owner {IN}", many(gone))
             self.db.write_many("INSERT OR IGNORE INTO retired_keys VALUES (?)", zip(ids))
-            self.db.after_commit(lambda: self.keys.destroy(ids))
+            self.db.after_commit(self.destroy_retired)
 
-    def _destroy_retired(self) -> None:
-        self.keys.destroy(self.db.column("SELECT owner FROM retired_keys"))
+    def destroy_retired(self) -> None:
+        retired = self.db.column("SELECT owner FROM retired_keys")
+        self.keys.destroy(retired)
+        self._destroyed = retired
+
+    def discard_staged(self) -> None:
+        """An update that never reached the ledger did not happen."""
+        sql = f"SELECT id, seq FROM records WHERE {UNSETTLED} AND flags & ?"
+        for id, seq in self.db.rows(sql, Flag.STAGED):
+            with self.db.transaction():
+                self.db.write("DELETE FROM derivatives WHERE record = ?", seq)
+                self.db.write("DELETE FROM jobs WHERE record = ?", id)
+                self.db.write("DELETE FROM links WHERE child = ?", id)
+                self.discard("records", [id])
 
     def _claim_database(self) -> None:
         found = self.db.column("SELECT id FROM store")
         if not found:
-            self.db.write("INSERT INTO store VALUES (?, 0, '', NULL)", self.manifest.store_id)
+            sql = "INSERT INTO store (id, ledger_seq, ledger_mac) VALUES (?, 0, '')"
+            self.db.write(sql, self.manifest.store_id)
         elif found != [self.manifest.store_id]:
             raise Unavailable(
                 f"{self.layout.database} belongs to another store than the keys in "
@@ -111,7 +112,7 @@ def _prepare(layout: Layout, custody: Custody | None) -> None:
                 f"Put it back or restore a backup. To start afresh, move {layout.data} away."
             )
         return
-    for folder in (layout.state, layout.keys, layout.data):
+    for folder in (layout.keys, layout.data):
         private_folder(folder)
     if not (layout.keys / MANIFEST).exists():
         create_root(layout.keys, custody, Key())
