@@ -1,32 +1,56 @@
 """The job that makes stored records searchable."""
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from shomei_engine.engine import Engine
+from shomei_engine.inference.readings import Reading, Readings, read
 from shomei_engine.jobs import Job, Jobs, Lane
-from shomei_engine.record import Purpose
+from shomei_engine.record import Content, Purpose, Record
 from shomei_engine.storage.database import IN, many
 from shomei_engine.vault import Vault
 
+if TYPE_CHECKING:
+    from shomei_engine.retrieval.features import Features
+    from shomei_engine.search import Search
+
 INDEX = "index"
+
+
+class Prepared(NamedTuple):
+    """All that is computed from a record. It is slow, so it is done outside the writer lock."""
+
+    search: "Search"
+    features: "Features"
+    reading: Reading | None
+
+
+def prepare(vault: Vault, content: Content) -> Prepared:
+    search = vault.search
+    return Prepared(search, search.encode(content.searchable), read(content))
+
+
+def publish(vault: Vault, record: Record, prepared: Prepared) -> None:
+    prepared.search.publish(record, prepared.features)
+    Readings(vault.records).keep(record, prepared.reading)
 
 
 def index_records(
     queue: Jobs, vault: Vault, jobs: Sequence[Job], pause: Callable[[], None] = lambda: None
 ) -> None:
     """`pause` is called between records, so that the caller can let urgent work go first."""
-    search, encoded = vault.search, []
+    encoded = []
     for job in jobs:
         if record := vault.records.get(job.record_id or "", Purpose.EXPORT):
             pause()
-            encoded.append((record, search.encode(record.content.searchable)))
+            encoded.append((record, prepare(vault, record.content)))
     with vault.transaction():
         # An erasure may have come first while the model ran.
         wanted = (record.id for record, _ in encoded)
         live = {stub.id for stub in vault.records.stubs(Purpose.EXPORT, f"id {IN}", many(wanted))}
-        for record, features in encoded:
+        for record, prepared in encoded:
             if record.id in live:
-                search.publish(record, features)
+                publish(vault, record, prepared)
         queue.finish(jobs)
 
 

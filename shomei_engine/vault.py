@@ -13,6 +13,7 @@ from shomei_engine.records import Records
 from shomei_engine.tenant import Tenant
 
 if TYPE_CHECKING:
+    from shomei_engine.inference.projection import GraphProjection
     from shomei_engine.retrieval.model import Embedder
     from shomei_engine.search import Search
 
@@ -30,6 +31,7 @@ class Vault:
         self.transaction = tenant.store.db.transaction
         self._embedder = embedder
         self._search: Search | None = None
+        self._graph: GraphProjection | None = None
         self._lock = threading.Lock()
 
     @property
@@ -44,3 +46,11 @@ class Vault:
                     self._search.close()
                 self._search = Search(self.records, embedder)
             return self._search
+
+    @property
+    def graph(self) -> "GraphProjection":
+        from shomei_engine.inference.projection import GraphProjection  # Most tenants have none.
+
+        with self._lock:
+            self._graph = self._graph or GraphProjection(self.records)
+            return self._graph

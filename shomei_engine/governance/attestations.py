@@ -4,13 +4,9 @@ from collections.abc import Iterator
 
 from shomei_engine.governance.operations import Erase, Operation, Restrict, Target
 from shomei_engine.receipts.envelope import Envelope
+from shomei_engine.receipts.schemas import DELETION, RESTRICTION, SUBJECT_CLOSURE
 from shomei_engine.record import public_id
 from shomei_engine.tenant import Tenant, pseudonym
-
-DELETION = "shomei.vector_delete.v1"
-RESTRICTION = "shomei.restriction.v1"
-SUBJECT_CLOSURE = "shomei.subject_closure.v2"
-TENANT_CLOSURE = "shomei.tenant_closure.v1"
 
 
 def attest(tenant: Tenant, op: Operation) -> Iterator[Envelope]:

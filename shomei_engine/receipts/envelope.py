@@ -18,6 +18,20 @@ class Envelope(TypedDict):
     body: Body
 
 
+class Receipted(TypedDict):
+    """The three forms in which a response gives its receipt."""
+
+    receipt: Body
+    receipt_hash: str
+    signed_receipt: Envelope
+
+
+def receipted(envelope: Envelope) -> Receipted:
+    return Receipted(
+        receipt=envelope["body"], receipt_hash=envelope["receipt_hash"], signed_receipt=envelope
+    )
+
+
 def digest(value: Any) -> str:
     """The hash of a JSON value, as receipts and their witnesses state it."""
     return _sha256(rfc8785.dumps(value))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from shomei_engine.receipts.envelope import Envelope
+from shomei_engine.receipts.schemas import CONTEXT_TRACE
 from shomei_engine.receipts.witness import omissions_commitment, served_set_witness
 from shomei_engine.sealing import new_id
 from shomei_engine.tenant import Tenant, pseudonym
@@ -40,7 +41,7 @@ class Traces:
     def sign(self, trace: Trace, subject: str | None, query: str) -> Envelope:
         nonce = new_id()
         return self._tenant.sign(
-            "shomei.context_trace.v1",
+            CONTEXT_TRACE,
             subject_pseudonym=pseudonym(self._tenant.subject_hash(subject or "")),
             # The salt is thrown away: with the tenant key alone, nobody can test a guess at a
             # prompt that quoted a record which has since been erased.

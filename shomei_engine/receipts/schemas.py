@@ -1,0 +1,10 @@
+"""The kinds of receipt."""
+
+ADDITION = "shomei.memory_add.v1"
+BULK_IMPORT = "shomei.bulk_import.v1"
+CONTEXT_TRACE = "shomei.context_trace.v1"
+DELETION = "shomei.vector_delete.v1"
+RESTRICTION = "shomei.restriction.v1"
+SUBJECT_CLOSURE = "shomei.subject_closure.v2"
+SUBJECT_EXPORT = "shomei.subject_export.v1"
+TENANT_CLOSURE = "shomei.tenant_closure.v1"
