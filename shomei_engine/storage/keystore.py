@@ -47,6 +47,9 @@ class KeyStore:
     def __len__(self) -> int:
         return len(self._offsets)
 
+    def __contains__(self, owner: object) -> bool:
+        return owner in self._offsets
+
     def get(self, owner: str) -> bytes | None:
         offset = self._offsets.get(owner)
         if offset is None:
