@@ -3,7 +3,7 @@
 import hmac
 import secrets
 import time
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
@@ -12,6 +12,10 @@ from shomei_engine.errors import Conflict, NotFound
 from shomei_engine.governance.operations import RevokeKey
 from shomei_engine.tenant import Tenant
 
+_CENTURY = 100 * 365 * 86_400
+Lifetime = Annotated[float, msgspec.Meta(gt=0, le=_CENTURY)]
+Grace = Annotated[float, msgspec.Meta(ge=0, le=_CENTURY)]
+Label = Annotated[str, msgspec.Meta(max_length=512)]
 Scope = Literal["admin", "data"]
 Status = Literal["active", "rotating", "revoked", "expired"]
 
@@ -88,7 +92,7 @@ class ApiKeys:
         self, tenant: Tenant, lookup_id: str, grace: float = 0, ttl: float | None = None
     ) -> IssuedKey:
         """The new key has the old one's scope, label and, without `ttl`, length of life."""
-        with self._db.lock:
+        with self._journal.deciding():
             old = self._find(tenant, lookup_id)
             if old.status != "active":
                 raise Conflict(f"That key is {old.status}, so it cannot be rotated. Issue another.")
@@ -100,7 +104,7 @@ class ApiKeys:
             return issued
 
     def revoke(self, tenant: Tenant, lookup_id: str) -> None:
-        with self._db.lock:
+        with self._journal.deciding():
             self._find(tenant, lookup_id)
             self._journal.commit(RevokeKey(lookup_id, _AT_ONCE, tenant=tenant.id))
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from shomei_engine.engine import Engine
-from shomei_engine.inference.readings import Reading, Readings, read
 from shomei_engine.jobs import Job, Jobs, Lane
 from shomei_engine.record import Content, Purpose, Record
 from shomei_engine.storage.database import IN, many
 from shomei_engine.vault import Vault
 
 if TYPE_CHECKING:
+    from shomei_engine.inference.readings import Reading
     from shomei_engine.retrieval.features import Features
     from shomei_engine.search import Search
 
@@ -22,15 +22,19 @@ class Prepared(NamedTuple):
 
     search: "Search"
     features: "Features"
-    reading: Reading | None
+    reading: "Reading | None"
 
 
 def prepare(vault: Vault, content: Content) -> Prepared:
+    from shomei_engine.inference.readings import read  # Its rules would cost a cold start 20 ms.
+
     search = vault.search
     return Prepared(search, search.encode(content.searchable), read(content))
 
 
 def publish(vault: Vault, record: Record, prepared: Prepared) -> None:
+    from shomei_engine.inference.readings import Readings
+
     prepared.search.publish(record, prepared.features)
     Readings(vault.records).keep(record, prepared.reading)
 

@@ -53,8 +53,12 @@ class Added(NamedTuple):
 
 
 class Sources:
-    def __init__(self, vault: Vault, jobs: Jobs, admit: Callable[[Content], Content]) -> None:
-        """`admit` applies the application's rules to new content, or raises."""
+    def __init__(
+        self, vault: Vault, jobs: Jobs, admit: Callable[[Content], Content], proposer: str | None
+    ) -> None:
+        """`admit` applies the application's rules to new content, or raises. `proposer` is the
+        kind of job, if there is one, that looks for more claims in a source."""
+        self._proposer = proposer
         self.vault, self._records, self._jobs, self._admit = vault, vault.records, jobs, admit
 
     def draft(
@@ -89,6 +93,7 @@ class Sources:
             if earlier := self._earlier(draft):
                 return Added(earlier, True)
             record = self._records.add(draft.content, request=draft.request, parents=parents)
+            self._propose(record, indexing if isinstance(indexing, Lane) else Lane.INTERACTIVE)
             if isinstance(indexing, Lane):
                 self._jobs.put_for(self.vault.tenant, INDEX, record, indexing)
                 Readings(self._records).keep(record, reading)
@@ -111,6 +116,7 @@ class Sources:
                 self.stub(old.public_id, Purpose.EXPORT)  # It may have been revised meanwhile.
                 record = self._records.add(draft.content, flags=flags)
                 publish(self.vault, record, prepared)
+                self._propose(record, Lane.INTERACTIVE)
             return record
 
         return self.vault.governance.replace(old.family, stage)
@@ -146,6 +152,10 @@ class Sources:
             jobs = self._jobs.waiting(self.vault.tenant, INDEX, lane, subject)
             for start in range(0, len(jobs), _CATCH_UP_BATCH):
                 index_records(self._jobs, self.vault, jobs[start : start + _CATCH_UP_BATCH])
+
+    def _propose(self, record: Record, lane: Lane) -> None:
+        if self._proposer and provenance_of(record).infer:
+            self._jobs.put_for(self.vault.tenant, self._proposer, record, lane)
 
     def _earlier(self, draft: Draft) -> Record | None:
         if not draft.request or not (stub := self._records.stub_of_request(draft.request)):

@@ -17,7 +17,8 @@ _UNSUPPORTED = re.compile(
     r"(?:^|_)(?:KMS|SSM|S3|AWS|BEDROCK|STRIPE|BILLING|QUOTAS?|PLAN|OBJECT_LOCK|COMMIT_SECRET|CUSTODY"
     r"|KEY_PROVIDER|VECTOR|PGVECTOR|QDRANT|PINECONE|WEAVIATE|MILVUS|CHROMA)(?:_|$)"
 )
-_PAIR = re.compile(r"([!-~]+):([\w.@-]{1,128})")
+TENANT_NAME = re.compile(r"[\w.@-]{1,128}")
+_PAIR = re.compile(f"([!-~]+):({TENANT_NAME.pattern})")
 
 
 class ShomeiSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -17,7 +17,7 @@ class Neighbor(TypedDict):
     kind: Literal["source", "claim"]
     # "out" leads to what was made from the record, "in" to what it was made from.
     direction: Literal["out", "in"]
-    relation: Literal["states", "corrected_by"]
+    relation: Literal["states", "led_to"]
 
 
 class Lineage(TypedDict):
@@ -33,12 +33,12 @@ def neighbors(records: Records, record: Record, direction: Direction) -> list[Ne
     found: list[Neighbor] = []
     if direction != "out":
         found += (
-            Neighbor(id=parent.public_id, kind="source", direction="in", relation="corrected_by")
+            Neighbor(id=parent.public_id, kind="source", direction="in", relation="led_to")
             for parent in _linked(records, record, "parent")
         )
     if direction != "in":
         found += (
-            Neighbor(id=child.public_id, kind="source", direction="out", relation="corrected_by")
+            Neighbor(id=child.public_id, kind="source", direction="out", relation="led_to")
             for child in _linked(records, record, "child")
         )
         found += (
@@ -70,8 +70,10 @@ def lineage(records: Records, record: Record) -> Lineage:
 def _replays(records: Records, record: Record) -> bool:
     if not status(records, record)["valid"]:
         return False
-    reading = Readings(records).get(record)
-    return replays(record, reading) if reading else not provenance_of(record).infer
+    if reading := Readings(records).get(record):
+        return replays(record, reading)
+    # Claims are read from a source as it came, and not from an application's later revisions.
+    return record.id != record.family or not provenance_of(record).infer
 
 
 def _linked(records: Records, record: Record, end: Literal["parent", "child"]) -> list[Record]:

@@ -1,0 +1,1 @@
+"""The Shomei-compatible API under /v1."""
