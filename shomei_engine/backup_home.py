@@ -9,7 +9,7 @@ from shomei_engine.backup import count_families
 from shomei_engine.errors import Conflict, Unavailable
 from shomei_engine.sealing import Key
 from shomei_engine.storage.custody import read_manifest
-from shomei_engine.storage.database import Database, copy_database
+from shomei_engine.storage.database import Database, copy_database, is_sound
 from shomei_engine.storage.keystore import parse_slots
 from shomei_engine.storage.layout import Layout
 from shomei_engine.storage.ledger import START, Ledger, Position
@@ -31,7 +31,11 @@ class _Rows(NamedTuple):
 
 def survey(layout: Layout, copy: Path, store_id: str, root: Key) -> Home:
     """Leaves a copy of the database at `copy`, if it is sound and belongs to that store."""
-    rows = _read_rows(copy) if _copy_if_sound(layout.database, copy) else None
+    rows = None
+    if layout.database.exists() and is_sound(layout.database):
+        with closing(sqlite3.connect(layout.database)) as database:
+            copy_database(database, copy)
+        rows = _read_rows(copy)
     keys = parse_slots(layout.slots.read_bytes()) if layout.slots.exists() else {}
     keys_of = rows.store_id if rows else store_id
     with suppress(Unavailable):
@@ -49,21 +53,6 @@ def survey(layout: Layout, copy: Path, store_id: str, root: Key) -> Home:
         copy.unlink(missing_ok=True)
     whole = _is_whole(layout.ledger, root, rows.applied if rows else START)
     return Home(rows is not None, keys if keys_of == store_id else {}, whole)
-
-
-def _copy_if_sound(path: Path, copy: Path) -> bool:
-    if not path.exists():
-        return False
-    try:
-        with closing(sqlite3.connect(path)) as database:
-            if database.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
-                return False
-            copy_database(database, copy)
-    except sqlite3.DatabaseError as error:
-        if type(error) is sqlite3.DatabaseError:
-            return False
-        raise  # A full disk or a lock says nothing about the database.
-    return True
 
 
 def _read_rows(path: Path) -> _Rows | None:

@@ -36,6 +36,17 @@ def copy_database(source: sqlite3.Connection, path: Path) -> None:
         source.backup(copy)
 
 
+def is_sound(path: Path) -> bool:
+    """Whether SQLite finds the file's structure whole. It reads every page."""
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            return database.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]
+    except sqlite3.DatabaseError as error:
+        if type(error) is sqlite3.DatabaseError:
+            return False
+        raise  # A full disk or a lock says nothing about the database.
+
+
 def _run_all(actions: Collection[Callable[[], None]]) -> None:
     """One failure must not spare a key its destruction, or a view its update."""
     with ExitStack() as stack:

@@ -7,7 +7,7 @@ before it a crash discards them, and after it the next opening finishes moving t
 import shutil
 from pathlib import Path
 
-from shomei_engine.storage.custody import KEY_FILE, MANIFEST
+from shomei_engine.storage.custody import KEY_FILE, MANIFEST, read_manifest
 from shomei_engine.storage.files import private_folder, shred, sync, write_private
 from shomei_engine.storage.layout import Layout
 
@@ -52,6 +52,8 @@ def _move_in(staged: Layout, layout: Layout) -> None:
         _move(staged.database, layout.database)
     if staged.ledger.exists():
         _move(staged.ledger, layout.ledger)
+    if (staged.keys / MANIFEST).exists() and read_manifest(staged.keys).custody == "keyring":
+        shred(layout.keys / KEY_FILE)
     for name in (layout.slots.name, KEY_FILE, MANIFEST):
         if (staged.keys / name).exists():
             shred(layout.keys / name)

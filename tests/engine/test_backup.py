@@ -1,7 +1,9 @@
+import errno
+import itertools
 import os
 import shutil
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -25,7 +27,7 @@ from shomei_engine.notes import Notes
 from shomei_engine.record import Content, Purpose
 from tests.support.examiner import Examiner
 from tests.support.keyrings import Working
-from tests.support.stores import flipped, killed_at
+from tests.support.stores import flipped, interrupted, killed_at
 
 PASSPHRASE = "a long enough passphrase"
 SECRET = "The merger with Halcyon closes in March"
@@ -109,6 +111,44 @@ def test_creating_refuses_a_short_passphrase_and_an_existing_file(site, tmp_path
         create_backup(site.engine, tmp_path / "new", "short")
     with pytest.raises(Conflict):
         create_backup(site.engine, back_up(site), PASSPHRASE)
+
+
+def test_a_damaged_database_is_not_backed_up(site, tmp_path):
+    site.add("one")
+    ((page,),) = site.tamper("SELECT rootpage FROM sqlite_master WHERE name = 'traces'")
+    with site.layout.database.open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(b"junk" * 1024)
+    with pytest.raises(Unavailable, match="would not restore"):
+        back_up(site)
+    assert list(tmp_path.iterdir()) == [site.home]
+
+
+def test_a_root_key_that_moves_to_the_keyring_leaves_no_file(site, use_keyring):
+    site.add("one")
+    path, _ = back_up(site), use_keyring(Working())
+    (site.layout.keys / "store.json").unlink()
+    restore(site, path, "keyring")
+    assert site.texts() == ["one"] and not (site.layout.keys / "root.key").exists()
+
+
+def test_a_full_disk_at_any_step_leaves_the_old_store_or_the_new(sites):
+    source, seen = sites(), set()
+    source.add("one")
+    path = back_up(source)
+
+    def fail():
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    for step in itertools.count(1, 3):
+        site = sites()
+        with interrupted(step, fail) as changes, suppress(Unavailable):
+            restore(site, path)
+        if len(changes) < step:
+            break
+        seen.add(tuple(site.texts()))
+        assert len(site.files()) == 5
+    assert seen == {(), ("one",)}
 
 
 def test_a_backup_is_consistent_while_others_write_and_erase(sites):
