@@ -67,9 +67,9 @@ class Traces:
                 *(tenant.id, channel, KEPT),
             )
 
-    def newest(self, channel: str, subject: str, limit: int) -> list[Trace]:
-        where = "subject = ? ORDER BY rowid DESC LIMIT ?"
-        return self._select(channel, where, self._tenant.subject_hash(subject), limit)
+    def newest(self, channel: str, subject: str | None = None, limit: int = KEPT) -> list[Trace]:
+        where = "coalesce(subject = ?, 1) ORDER BY rowid DESC LIMIT ?"
+        return self._select(channel, where, subject and self._tenant.subject_hash(subject), limit)
 
     def starting_with(self, channel: str, prefix: str) -> list[Trace]:
         return self._select(channel, "id >= ? AND id < ? LIMIT 2", prefix, prefix + "g")

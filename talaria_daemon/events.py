@@ -1,0 +1,170 @@
+"""What Talaria does on each of an agent's events. The answer comes first; writing waits."""
+
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from shomei_engine.errors import InvalidInput, SecretRefused, Unavailable
+from shomei_engine.receipts.traces import Trace
+from talaria_daemon.agents.typed import typed_text
+from talaria_daemon.capture.handoff import Answer
+from talaria_daemon.capture.messages import Message, own_words, safe_reply, split_remember
+from talaria_daemon.formats.rows import Row
+from talaria_daemon.memories.code import anchored
+from talaria_daemon.memories.memory import Facts, Sighting, Trust
+from talaria_daemon.memories.screening import without_private
+from talaria_daemon.memories.updates import absorb
+from talaria_daemon.memories.upkeep import note_merges
+from talaria_daemon.recall.injection import fence, size
+from talaria_daemon.recall.selection import Selection, select_for_prompt, select_opening
+from talaria_daemon.service import Core
+from talaria_daemon.workspaces.registry import GLOBAL, Place
+
+TRACES = "hooks"
+
+
+class Event(msgspec.Struct, frozen=True):
+    """The few fields that we use. All others are dropped at the door."""
+
+    name: str
+    session_id: str
+    cwd: str
+    agent: str = ""
+    source: str = "startup"
+    prompt: str = ""
+    reply: str = ""
+    transcript: str = ""
+    subagent_id: str = ""
+    # An ephemeral or internal session, whose prompts are not the user's own words.
+    throwaway: bool = False
+    at: float = msgspec.field(default_factory=time.time)
+
+    @property
+    def seen(self) -> Sighting:
+        return Sighting(self.session_id, self.agent, self.at)
+
+
+class Result(NamedTuple):
+    place: Place
+    selection: Selection | None = None
+    context: str = ""
+    # For the user's eyes, not the model's.
+    notice: str = ""
+    enqueued: bool = False
+
+
+def handle(core: Core, event: Event) -> Result:
+    place = core.workspaces.locate(event.cwd)
+    if place.workspace.paused:
+        asked = event.name == "UserPromptSubmit" and split_remember(event.prompt.lstrip())[0]
+        return Result(
+            place, notice="Talaria is paused here, so it did not remember that." * bool(asked)
+        )
+    if event.name == "SessionStart":
+        return _start_session(core, place, event)
+    if event.name == "UserPromptSubmit":
+        return _answer_prompt(core, place, event)
+    return _end_turn(core, place, event)
+
+
+def _start_session(core: Core, place: Place, event: Event) -> Result:
+    session = core.sessions.get(event.session_id)
+    session.start(event.source)
+    selection = select_opening(core.library, place, session)
+    context = fence([text for _, text in selection.entries])
+    core.worker.soon(lambda: _keep_trace(core, event, selection, context))
+    core.worker.occasionally(f"prepare {place.id}", lambda: _prepare(core, place))
+    core.catch_up_soon()
+    return Result(place, selection, context)
+
+
+def _prepare(core: Core, place: Place) -> None:
+    """Load the index while the user is still typing their first prompt."""
+    core.vault.search.warm((place.id, GLOBAL))
+    note_merges(core.library, place)
+
+
+def _answer_prompt(core: Core, place: Place, event: Event) -> Result:
+    session = core.sessions.get(event.session_id, event.subagent_id)
+    is_user = not (event.subagent_id or event.throwaway)
+    prompt, notice, handoff = without_private(event.prompt), "", None
+    typed = typed_text(prompt)
+    requested = split_remember(typed)[0]
+    if requested is not None and is_user and event.transcript:
+        notice = _remember(core, place, event, requested)
+    selection = select_for_prompt(core.library, place, session, typed or prompt)
+    if is_user:
+        handoff = core.capture.handoffs.for_prompt(
+            place, event.session_id, typed, not session.prompts
+        )
+    context = fence(
+        [text for _, text in selection.entries] + ([handoff.rendered()] if handoff else [])
+    )
+    previous_reply, branch = session.last_reply, place.branch
+    session.prompted(typed)
+    learns = is_user and core.settings.capture and bool(typed)
+
+    def write() -> None:
+        _keep_trace(core, event, selection, context, handoff=bool(handoff))
+        if selection.memories and not event.subagent_id:
+            core.library.catalog.count_use(selection.memories)
+        if learns and (text := own_words(core.library.screen, event.prompt)):
+            reply = core.library.screen.redact(previous_reply)
+            core.capture.queue_message(place, Message(text, event.seen, event.cwd, branch, reply))
+
+    core.worker.soon(write)
+    return Result(place, selection, context, notice, learns)
+
+
+def _remember(core: Core, place: Place, event: Event, text: str) -> str:
+    library = core.library
+    facts = anchored(Facts(via="remember", sightings=(event.seen,)), text, place)
+    try:
+        draft = library.draft(place.id, Row(text, created_at=event.at), Trust.VERIFIED, facts)
+        origin = core.vault.origins.of_text(place.id, own_words(library.screen, event.prompt))
+        outcome = absorb(library, draft, [origin])
+    except SecretRefused:
+        return "Talaria did not remember that: it seems to hold a secret."
+    except (InvalidInput, Unavailable) as error:
+        return f"Talaria did not remember that. {error}"
+    assert outcome  # What the user vouches for is always stored.
+    memory = outcome.memory
+    core.sessions.get(event.session_id).has[memory.record.id] = memory.id
+    verb = "remembered" if outcome.new else "already remembers"
+    return f"Talaria {verb}: {memory.title} (undo with `talaria forget {memory.id[:8]}`)"
+
+
+def _end_turn(core: Core, place: Place, event: Event) -> Result:
+    session = core.sessions.get(event.session_id, event.subagent_id)
+    if event.name == "PreCompact":
+        session.compact()
+    elif event.reply:
+        session.replied(without_private(event.reply))
+    if event.subagent_id or event.throwaway or not core.settings.capture:
+        return Result(place)
+    branch = place.branch
+
+    def write() -> None:
+        if reply := event.reply and safe_reply(core.library.screen, event.reply):
+            served = core.served_to(event.session_id)
+            core.capture.handoffs.record(place.id, branch, [Answer(reply, event.seen)], served)
+        core.capture.queue_transcript(Path(event.transcript))
+
+    core.worker.soon(write)
+    return Result(place, enqueued=bool(event.transcript or event.reply))
+
+
+def _keep_trace(
+    core: Core, event: Event, selection: Selection, context: str, *, handoff: bool = False
+) -> None:
+    labels: dict[str, str | int] = {
+        "event": event.name,
+        "agent": event.agent,
+        "bytes": size(context),
+    }
+    labels |= {"unconsidered": selection.unconsidered, "handoff": int(handoff)}
+    trace, traces = Trace(event.at, selection.served, selection.omitted, labels), core.vault.traces
+    receipt = traces.sign(trace, selection.place.id, event.prompt)
+    traces.keep(TRACES, selection.place.id, msgspec.structs.replace(trace, trace_receipt=receipt))

@@ -1,0 +1,1 @@
+"""Memories: what they are, and everything that can be done to one."""

@@ -1,0 +1,1 @@
+"""Choosing memories for an agent, and wording what it is handed."""

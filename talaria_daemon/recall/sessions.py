@@ -1,0 +1,58 @@
+"""What each live session has been handed. It is held in memory only."""
+
+import threading
+from dataclasses import dataclass, field
+
+# Far more than one person has open. Forgetting one costs a repeated memory and nothing else.
+_KEPT = 500
+# Enough of a turn to tell what "do that" refers to.
+_TURN_CHARACTERS = 1000
+
+
+@dataclass
+class Session:
+    # Memory ids by the id of the revision that the agent's context holds.
+    has: dict[str, str] = field(default_factory=dict)
+    prompts: int = 0
+    last_prompt: str = ""
+    last_reply: str = ""
+    # Emptied for a compaction, and no prompt has come since.
+    compacting: bool = False
+
+    @property
+    def previous_turn(self) -> str:
+        return f"{self.last_prompt}\n{self.last_reply}".strip()
+
+    def start(self, source: str) -> None:
+        # Codex follows one compaction with both `resume` and `compact`.
+        if source != "resume" and not (source == "compact" and self.compacting):
+            self.has = {}
+        if source in ("resume", "compact"):
+            self.prompts = max(self.prompts, 1)
+        else:
+            self.prompts, self.last_prompt, self.last_reply = 0, "", ""
+        self.compacting = self.compacting and source == "resume"
+
+    def compact(self) -> None:
+        self.has, self.compacting = {}, True
+
+    def prompted(self, prompt: str) -> None:
+        self.prompts += 1
+        self.last_prompt, self.last_reply, self.compacting = prompt[:_TURN_CHARACTERS], "", False
+
+    def replied(self, reply: str) -> None:
+        self.last_reply = reply[-_TURN_CHARACTERS:]
+
+
+class Sessions:
+    def __init__(self) -> None:
+        self._sessions: dict[tuple[str, str], Session] = {}
+        self._lock = threading.Lock()
+
+    def get(self, session_id: str, subagent_id: str = "") -> Session:
+        key = session_id, subagent_id
+        with self._lock:
+            session = self._sessions[key] = self._sessions.pop(key, Session())
+            if len(self._sessions) > _KEPT:
+                del self._sessions[next(iter(self._sessions))]
+            return session
