@@ -106,8 +106,9 @@ class Table:
     def neighbours(self, vector: Int8s, count: int) -> Ints:
         """The keys of the nearest vectors in the whole table, which must hold one."""
         metric, vectors = usearch.compiled.MetricKind.Cos, self.vectors[: self.rows_used]
+        count = min(count, len(vectors))  # usearch refuses to look for more than it is given.
         found = usearch.index.search(vectors, vector, count, metric, exact=True, threads=1)
-        rows = found.keys[: len(vectors)].astype(np.int64)
+        rows = found.keys.astype(np.int64)
         keys: Ints = self.columns["key"][rows[self.columns["embedded"][rows]]]
         return keys
 
