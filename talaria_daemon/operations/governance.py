@@ -1,10 +1,13 @@
 """API keys, holds, restriction and subject export, for any tenant."""
 
-from shomei_engine.api_keys import ApiKeys, Grace, Label, Lifetime, Scope
+from msgspec.structs import asdict
+
+from shomei_engine.api_keys import ApiKeys, Grace, KeyInfo, Label, Lifetime, Scope
 from shomei_engine.errors import InvalidInput, NotFound
 from shomei_engine.export import export_subject
 from shomei_engine.governance.reasons import Reason
 from shomei_engine.record import Purpose, Stub
+from shomei_engine.tenant import Tenant
 from shomei_engine.vault import Vault
 from talaria_daemon.memories.memory import as_hex
 from talaria_daemon.operations.registry import Call, Reply, operation
@@ -23,31 +26,28 @@ def issue_key(
     if not TENANT_NAME.fullmatch(tenant):
         raise InvalidInput("A tenant's name is up to 128 letters, digits and any of _ . @ -")
     engine = call.core.engine
-    issued = ApiKeys(engine).issue(engine.vault(tenant).tenant, scope, label, ttl_seconds)
-    return {**issued._asdict(), "tenant": tenant}
+    owner = engine.vault(tenant).tenant
+    issued = ApiKeys(engine).issue(owner, scope, label, ttl_seconds)
+    return {**issued._asdict(), "tenant": tenant, "signer_public_key_hex": owner.public_key}
 
 
 @operation("keys-list", user_only=True)
-def list_keys(call: Call, tenant: str = LOCAL) -> Reply:
-    return {"keys": ApiKeys(call.core.engine).of(_vault(call, tenant).tenant)}
+def list_keys(call: Call) -> Reply:
+    return {"keys": [{**asdict(key), "tenant": owner.name} for owner, key in _all_keys(call)]}
 
 
 @operation("keys-rotate", user_only=True)
 def rotate_key(
-    call: Call,
-    lookup_id: str,
-    tenant: str = LOCAL,
-    grace_seconds: Grace = 0,
-    ttl_seconds: Lifetime | None = None,
+    call: Call, lookup_id: str, grace_seconds: Grace = 0, ttl_seconds: Lifetime | None = None
 ) -> Reply:
-    owner = _vault(call, tenant).tenant
+    owner = _owner(call, lookup_id)
     issued = ApiKeys(call.core.engine).rotate(owner, lookup_id, grace_seconds, ttl_seconds)
-    return {**issued._asdict(), "tenant": tenant, "old_lookup_id": lookup_id}
+    return {**issued._asdict(), "tenant": owner.name, "old_lookup_id": lookup_id}
 
 
 @operation("keys-revoke", user_only=True)
-def revoke_key(call: Call, lookup_id: str, tenant: str = LOCAL) -> Reply:
-    ApiKeys(call.core.engine).revoke(_vault(call, tenant).tenant, lookup_id)
+def revoke_key(call: Call, lookup_id: str) -> Reply:
+    ApiKeys(call.core.engine).revoke(_owner(call, lookup_id), lookup_id)
     return {"revoked": True, "lookup_id": lookup_id}
 
 
@@ -88,6 +88,18 @@ def export(
         raise InvalidInput("Name the subject: it is the user_id that its memories were added with.")
     vault, subject = _vault(call, tenant), subject or call.workspace_id
     return {**export_subject(vault, subject, content=content, restricted=restricted)}
+
+
+def _all_keys(call: Call) -> list[tuple[Tenant, KeyInfo]]:
+    engine = call.core.engine
+    return [(v.tenant, key) for v in engine.vaults() for key in ApiKeys(engine).of(v.tenant)]
+
+
+def _owner(call: Call, lookup_id: str) -> Tenant:
+    for owner, key in _all_keys(call):
+        if key.lookup_id == lookup_id:
+            return owner
+    raise NotFound("No issued key has that lookup id. See `talaria keys list`.")
 
 
 def _vault(call: Call, tenant: str) -> Vault:

@@ -5,6 +5,7 @@ import hashlib
 import hmac
 import logging
 import traceback
+from contextlib import nullcontext
 
 import msgspec
 from aiohttp import web
@@ -20,8 +21,8 @@ from talaria_daemon.service import Talaria
 log = logging.getLogger(__name__)
 
 _NOBODY = Caller("data")
-# So that a burst of slow calls here leaves the hooks some of the event loop's few threads.
-_AT_ONCE = 4
+# Half of the server's threads, so that slow calls leave room for commands and health checks.
+_AT_ONCE = 8
 
 
 class ShomeiApi:
@@ -59,13 +60,13 @@ class ShomeiApi:
         if route.access == "admin":
             call.require_admin()
         body = await wire.read_body(request, route.body_cap)
-        async with self._threads:
+        async with nullcontext() if caller is _NOBODY else self._threads:
             answer = await asyncio.to_thread(_run, route, call, body, wire.query(request))
         log.debug("rid=%s %s %s: %d", rid, route.method, route.path, call.status)
         return wire.reply(call.status, answer, rid, {})
 
     def _find(self, request: web.BaseRequest) -> tuple[Route, str]:
-        path = request.rel_url.raw_path
+        path = request.rel_url.raw_path.encode(errors="replace").decode()
         parts = path.rstrip("/").split("/")
         found = [(route, id) for route in ROUTES if (id := route.match(parts)) is not None]
         # A fixed path, such as /memories/bulk, is never taken for an id.
@@ -75,7 +76,7 @@ class ShomeiApi:
             if route.method == request.method:
                 return route, id
         if not found:
-            raise wire.no_such_route(path.encode(errors="replace").decode())
+            raise wire.no_such_route(path)
         allow = {"Allow": ", ".join(route.method for route, _ in found)}
         raise wire.Refusal(405, "method_not_allowed", "method not allowed", allow)
 

@@ -138,7 +138,7 @@ def update(call: Call, body: UpdateRequest) -> Updated:
         "memory": new.content.text,
         "event": "UPDATE",
         "signed_add_receipt": call.sources.receipt(new),
-        **receipted(deletion_of(call.id, receipts)),
+        **receipted(_deletion_of(call.id, receipts)),
     }
 
 
@@ -146,7 +146,7 @@ def delete(call: Call) -> Deleted:
     """Erase a memory by destroying its key. Asking again gives the same receipt."""
     try:
         receipts = _erase(call)
-        receipt = deletion_of(call.id, receipts)
+        receipt = _deletion_of(call.id, receipts)
     except Held as error:
         message = "memory under legal hold; delete blocked"
         raise _refusal(error.status, error.code, message, held=True) from None
@@ -194,7 +194,7 @@ def forget(call: Call, body: ForgetRequest) -> Forgotten:
     return answer
 
 
-def deletion_of(public_id: str, receipts: list[Envelope]) -> Envelope:
+def _deletion_of(public_id: str, receipts: list[Envelope]) -> Envelope:
     for proof in _proofs(receipts, DELETION):
         if proof["id"] == public_id:
             return proof["signed_receipt"]
