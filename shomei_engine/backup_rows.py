@@ -26,8 +26,13 @@ def merge_rows(home: Database, backup: Database) -> None:
                 "This home and the backup each made a tenant of the same name, with keys of its "
                 "own, so they cannot be merged. Restore into an empty home."
             )
+        columns = _columns(backup, "records", leaving_out=("seq", "request"))
         for id in ids:
-            _bring_record(home, backup, id)
+            _bring_record(home, backup, id, columns)
+        unnumbered = _columns(backup, "jobs", leaving_out=("seq",))
+        _copy(home, backup, "jobs", f"record {IN}", many(ids), columns=unnumbered)
+        learned_from = f"owner IN (SELECT family FROM records WHERE id {IN})"
+        _copy(home, backup, "origins", learned_from, many(ids))
         # A home that lacks no record is up to date, and a note that it lacks was deleted.
         if ids:
             _copy(home, backup, "notes", _NOT_QUOTING)
@@ -67,18 +72,16 @@ def mend(home: Engine, backup: Database, keys: Mapping[str, bytes]) -> int:
     return mended
 
 
-def _bring_record(home: Database, backup: Database, id: str) -> None:
+def _bring_record(home: Database, backup: Database, id: str, columns: Sequence[str]) -> None:
     sql = "SELECT family, flags, created_at, tenant, request FROM records WHERE id = ?"
     family, flags, created_at, tenant, request = backup.rows(sql, id)[0]
     sql = f"SELECT id, seq, flags, created_at FROM records WHERE family = ? AND {SERVABLE}"
     rivals = home.rows(sql, family, Purpose.EXPORT)
-    _copy(home, backup, "records", "id = ?", id, leaving_out=("seq", "request"))
+    _copy(home, backup, "records", "id = ?", id, columns=columns)
     (seq,) = home.column("SELECT seq FROM records WHERE id = ?", id)
     sql = "UPDATE OR IGNORE records SET request = ? WHERE tenant = ? AND seq = ?"
     home.write(sql, request, tenant, seq)
     _copy_derivatives(home, backup, id, seq)
-    _copy(home, backup, "jobs", "record = ?", id, leaving_out=("seq",))
-    _copy(home, backup, "origins", "owner = ?", family)
     for rival, rival_seq, rival_flags, rival_created_at in rivals:
         flags = flags & ~_GOVERNED | rival_flags & _GOVERNED
         # When each side made a revision that the other never saw, the later one is current.
@@ -109,10 +112,15 @@ def _copy(
     table: str,
     where: str,
     *parameters: object,
-    leaving_out: Sequence[str] = (),
+    columns: Sequence[str] = (),
 ) -> None:
+    columns = columns or _columns(backup, table)
+    names, marks = ", ".join(columns), ", ".join("?" * len(columns))
+    rows = backup.rows(f"SELECT {names} FROM {table} WHERE {where}", *parameters)
+    home.write_many(f"INSERT OR IGNORE INTO {table} ({names}) VALUES ({marks})", rows)
+
+
+def _columns(db: Database, table: str, leaving_out: Sequence[str] = ()) -> list[str]:
+    """Asked of SQLite, so that a column which a migration adds is not left behind."""
     sql = f"SELECT name FROM pragma_table_info(?) WHERE name NOT {IN}"
-    names = backup.column(sql, table, many(leaving_out))
-    columns, marks = ", ".join(names), ", ".join("?" * len(names))
-    rows = backup.rows(f"SELECT {columns} FROM {table} WHERE {where}", *parameters)
-    home.write_many(f"INSERT OR IGNORE INTO {table} ({columns}) VALUES ({marks})", rows)
+    return db.column(sql, table, many(leaving_out))

@@ -85,7 +85,8 @@ class Examiner:
 
     def _readings(self, path, data):
         yield data
-        if "slots" in path.name:
+        # Neither holds sealed values, and the scanner's compiled rules are megabytes of noise.
+        if "slots" in path.name or "scanner-cache" in path.parts:
             return
         blobs = _carve(data)
         if data.startswith(b"SQLite format 3"):
