@@ -5,6 +5,7 @@ import os
 import shlex
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 from shomei_engine.storage.files import private_folder, write_private
 from talaria_daemon.home import Home
@@ -54,6 +55,23 @@ def hook_command(home: Home, event: str, agent: str) -> str:
 def mcp_command(home: Home) -> list[str]:
     """Codex gives a server next to no environment, so the home is an argument."""
     return [sys.executable, "-P", "-m", "talaria_daemon.cli.main", "mcp", "--home", str(home.state)]
+
+
+def adopt_home(folder: Path) -> Home:
+    """Take on the environment in which this is the home, as the hook does for the daemon.
+
+    `folder` is a `TALARIA_HOME`, or the state folder of a home in the platform's usual places.
+    """
+    home = Home.at(folder)
+    with suppress(OSError, ValueError):
+        for name, value in json.loads((home.run / _LAUNCH).read_bytes())["env"].items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+    if Home.find().state.resolve() != home.state.resolve():
+        os.environ["TALARIA_HOME"] = str(home.state)
+    return Home.find()
 
 
 def write_default_config(home: Home) -> None:
