@@ -15,7 +15,7 @@ from typing import Any
 from tests.support.daemon import Installation
 from tests.support.shomei import SWITCHES
 
-BULK_ITEMS, SUBJECT_RECORDS, EDGES = 2_000, 10_000, 100_000
+BULK_ITEMS = 2_000
 _CITIES = ("Oslo", "Lima", "Pune", "Cork", "Graz", "Kobe")
 _TOOLS = ("Git", "Nix", "Redis", "Kafka", "Docker", "Postgres")
 _EDGES_PER_SOURCE = 50
@@ -79,13 +79,13 @@ def bulk_import(rounds: int = 5) -> Figures:
     return {"bulk_median_seconds": statistics.median(times), "bulk_worst_seconds": max(times)}
 
 
-def forget_subject() -> Figures:
+def forget_subject(records: int = 10_000) -> Figures:
     """The records are fully indexed, and the installed prompt hook runs back to back meanwhile."""
     with serving() as api, ThreadPoolExecutor(1) as pool:
         talaria = api.talaria
         talaria.add("Run the database migrations before the integration tests.")
-        for start in range(0, SUBJECT_RECORDS, BULK_ITEMS):
-            api.bulk(items(start, "u"))
+        for start in range(0, records, BULK_ITEMS):
+            api.bulk(items(start, "u")[: records - start])
         talaria.settle(900)
         api.post("search", query="load the index", user_id="u")
 
@@ -99,7 +99,7 @@ def forget_subject() -> Figures:
         while not forgetting.done():
             busy.append(hook())
         answer, seconds = forgetting.result()
-        assert answer["erased_count"] == SUBJECT_RECORDS
+        assert answer["erased_count"] == records
     return {
         "forget_seconds": seconds,
         "hook_idle_median_ms": statistics.median(idle),
@@ -108,9 +108,9 @@ def forget_subject() -> Figures:
     }
 
 
-def graph_answers(queries: int = 200) -> Figures:
+def graph_answers(edges: int = 100_000, queries: int = 200) -> Figures:
     """Run without the embedding model, which answers do not use and loading would wait for."""
-    rng, sources = random.Random(0), EDGES // _EDGES_PER_SOURCE
+    rng, sources = random.Random(0), edges // _EDGES_PER_SOURCE
 
     def source(n: int) -> dict[str, object]:
         people = rng.sample(range(10_000), _EDGES_PER_SOURCE // 2)

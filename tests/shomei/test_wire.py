@@ -1,7 +1,9 @@
 """The rules of the wire, and the OpenAPI document."""
 
+import itertools
 import re
 import socket
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -9,6 +11,7 @@ import pytest
 from talaria_daemon.http.shomei.routes import ROUTES
 from tests.support.shomei import MISSING
 
+SPEC = Path(__file__).parents[3] / "shared" / "spec" / "shomei-http-api.txt"
 PUBLIC = {"/openapi.json", "/v1/healthz", "/v1/readyz", "/v1/signup", "/v1/signup/verify"}
 # What a data key may do. Every other route needs an admin key.
 DATA_POSTS = {"memories", "memories/bulk", "search", "context", "graph/answers", "render"}
@@ -40,6 +43,23 @@ def test_the_document_and_the_router_agree_both_ways(api):
     assert set(re.findall(r"#/components/schemas/([\w.]+)", str(document))) <= components.keys()
     for schema in components.values():
         jsonschema.Draft202012Validator.check_schema(schema)
+
+
+@pytest.mark.skipif(not SPEC.exists(), reason="the API's text is not beside the repository")
+def test_the_router_has_the_routes_that_the_text_names():
+    named = set(re.findall(r"(GET|POST|PUT|DELETE) (/[\w/{}.-]*[\w}])", SPEC.read_text("utf-8")))
+    ours = {(route.method, route.path) for route in ROUTES}
+    assert named == ours | {("POST", "/v1/billing/stripe-webhook")}
+
+
+def test_no_odd_value_in_any_field_is_an_internal_error(api):
+    odd = [None, True, -1, 10**30, 1e308, -1e308, "", "\0", "İ́" * 200, [], [[]], {}, {"content": 1}]
+    id = api.add("I live in Oslo.", infer=True)
+    usual = {"messages": "x", "query": "Oslo", "user_id": "u", "scope": "data", "lookup_id": "x"}
+    for route in (route for route in ROUTES if route.method == "POST" and "body" in route.types):
+        for name, value in itertools.product(route.types["body"].__struct_fields__, odd):
+            reply = api.send("POST", route.path.replace("{id}", id), {**usual, name: value})
+            assert reply.status < 500, (route.path, name, value)
 
 
 def test_each_route_needs_its_key_and_scope(api):

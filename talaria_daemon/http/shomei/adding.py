@@ -124,7 +124,8 @@ def add_many(call: Call, body: BulkRequest) -> Imported:
         code = "bulk_concurrency_exceeded"
         raise wire.too_many(code, f"{code}: this tenant has a bulk import in flight", 1)
     try:
-        return _import(call, body)
+        with call.shared.talaria.foreground.busy():  # Indexing waits until all is acknowledged.
+            return _import(call, body)
     finally:
         lock.release()
 

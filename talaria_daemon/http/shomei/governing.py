@@ -130,6 +130,7 @@ def update(call: Call, body: UpdateRequest) -> Updated:
     if old.has(Flag.WITHHELD):
         raise NotFound("not found")
     local.refuse_if_verified(call.vault, old)
+    local.before_erasure(call.shared.talaria, call.vault)
     new, receipts = call.sources.update(old, text, body.semantic_type)
     return {
         "message": "memory updated (revoked and recreated)",
@@ -202,6 +203,7 @@ def _deletion_of(public_id: str, receipts: list[Envelope]) -> Envelope:
 
 
 def _erase(call: Call) -> list[Envelope]:
+    local.before_erasure(call.shared.talaria, call.vault)
     # Under the lock, a second request finds the first one's receipt instead of half its work.
     with call.shared.talaria.engine.journal.deciding():
         if call.sources.stub(call.id, Purpose.AUDIT).has(Flag.ERASED):

@@ -165,6 +165,7 @@ def forget(call: Call) -> Handle:
     """Erase a source, with its claims and its corrections."""
     record = _handle(call, Purpose.EXPORT)
     handle = describe(call, record, "forgotten")
+    local.before_erasure(call.shared.talaria, call.vault)
     receipts = call.vault.governance.erase(record.family)
     erased = call.sources.stub(call.id, Purpose.AUDIT)
     return {

@@ -36,3 +36,9 @@ def refuse_if_verified(vault: Vault, record: Record) -> None:
 def refuse_erasure(vault: Vault) -> None:
     if vault.tenant.name == LOCAL:
         raise Conflict("tenant local holds Talaria's own memories; `talaria reset` erases it")
+
+
+def before_erasure(talaria: Talaria, vault: Vault) -> None:
+    """A prompt that is still in memory could put back a copy of what is erased."""
+    if vault.tenant.name == LOCAL:
+        talaria.worker.flush()
