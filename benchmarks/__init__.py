@@ -1,0 +1,1 @@
+"""Measures Talaria through its real interfaces. Run `python -m benchmarks --help`."""

@@ -1,0 +1,115 @@
+"""What the sections of one run share: its sizes, its scratch homes and its seeded stores."""
+
+import json
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmarks import corpus
+from benchmarks.report import Figure
+from shomei_engine.errors import Error
+from tests.support.daemon import Installation, git
+
+# Long enough to index the largest store on a busy machine.
+SETTLE_SECONDS = 3600
+_ROWS_AN_IMPORT = 10_000
+# A workspace is known by its remote, so a copy of a store finds its memories from any folder.
+_REMOTE = "https://example.com/benchmark.git"
+
+
+@dataclass
+class Run:
+    scratch: Path
+    quick: bool = False
+    keep: Path | None = None
+    sets: Path | None = None
+    peers: Path | None = None
+    # By name, so that a later section can compare with an earlier one.
+    figures: dict[str, Figure] = field(default_factory=dict)
+
+    def scaled(self, full: int, least: int = 2) -> int:
+        return max(full // 50, least) if self.quick else full
+
+    @property
+    def usual(self) -> int:
+        """The number of memories at which the speed targets are set."""
+        return self.scaled(10_000)
+
+    @property
+    def stores(self) -> Path:
+        return self.keep or self.scratch
+
+    def files(self, pattern: str) -> list[Path]:
+        found = sorted(self.sets.glob(pattern)) if self.sets else []
+        return found[:1] if self.quick else found
+
+    def folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
+    @contextmanager
+    def talaria(self, memories: int = 0, **env: str) -> Iterator[Installation]:
+        """A running daemon with its hooks installed, in a home that is thrown away afterwards."""
+        root = self.folder()
+        if memories:
+            no_sockets = shutil.ignore_patterns("run")
+            shutil.copytree(self.seeded(memories), root / "talaria", True, no_sockets)
+        with _installed(root, **env) as talaria:
+            talaria.set_up().start()
+            talaria.settle(SETTLE_SECONDS)
+            status = talaria.op("status")
+            if fault := status["reason"] or status["degraded_reason"]:
+                raise RuntimeError(f"The daemon is not fit to be measured: {fault}")
+            yield talaria
+        shutil.rmtree(root)
+
+    def seeded(self, memories: int) -> Path:
+        """A stopped home with that many memories, all indexed. Sections work on copies of it."""
+        root = self.stores / f"talaria-{memories}"
+        if not (root.exists() and _still_opens(root, memories)):
+            print(f"Seeding {memories:,} memories.", file=sys.stderr)
+            shutil.rmtree(root, ignore_errors=True)
+            with _installed(root) as talaria:
+                load(talaria.start(), corpus.memories(memories))
+        return root / "talaria"
+
+
+def load(talaria: Installation, rows: Sequence[dict[str, str]], cwd: Path | None = None) -> None:
+    """Import the rows as verified, and wait until they can all be found."""
+    for start in range(0, len(rows), _ROWS_AN_IMPORT):
+        talaria.op("import", cwd=cwd, rows=rows[start : start + _ROWS_AN_IMPORT], verified=True)
+    talaria.settle(SETTLE_SECONDS)
+
+
+def write_rows(path: Path, rows: Sequence[dict[str, str]]) -> Path:
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+@contextmanager
+def _installed(root: Path, **env: str) -> Iterator[Installation]:
+    talaria = Installation(root, **env)
+    git(talaria.repo, "remote", "add", "origin", _REMOTE)
+    try:
+        yield talaria
+    finally:
+        talaria.stop()
+        shutil.rmtree(root / "projects")
+
+
+def _still_opens(root: Path, memories: int) -> bool:
+    """Opening it also applies any migration, once rather than in each copy."""
+    with _installed(root) as talaria:
+        try:
+            if talaria.run("daemon", "start", code=None).returncode:
+                return False
+            listed = talaria.op("workspaces")
+            talaria.settle(SETTLE_SECONDS)
+            counts = {item["workspace_id"]: item["memories"] for item in listed["items"]}
+            found = talaria.op("search", query=corpus.memories(1)[0]["content"])["items"]
+        except Error:
+            return False
+        return counts.get(listed["current"]) == memories and bool(found)
