@@ -15,6 +15,8 @@ from talaria_daemon.workspaces.registry import GLOBAL, Place
 # More than can be served, so that one which is ranked down or too long has a stand-in.
 _OPENING_CANDIDATES = 2 * MAX_OPENING
 _PROMPT_CANDIDATES = 8
+# A shorter memory that does not fit was only crowded out, and another prompt can bring it whole.
+_LONG_BYTES = injection.RECALL_BYTES - injection.FENCE_BYTES
 
 
 @dataclass
@@ -38,9 +40,8 @@ class Selection:
         self, memory: Memory, reason: str, cautions: list[str], score: float | None = None
     ) -> None:
         if memory.record.id in self.session.has:
-            self.slots -= (
-                1  # It keeps its place, or each repeat would dig deeper for something new.
-            )
+            # It keeps its place, or each repeat would dig deeper for something new.
+            self.slots -= 1
             return self.omit(memory, "already_in_session", score)
         if self.slots <= 0:
             return self.omit(memory, "over_count", score)
@@ -49,7 +50,10 @@ class Selection:
             text = injection.whole(memory)
         if size(text) <= self.room:
             self.memories.append(memory)
-        elif size(offered := injection.offer(memory, cautions)) <= min(self.room, size(text) // 2):
+        elif (
+            size(text) > _LONG_BYTES
+            and size(offered := injection.offer(memory, cautions)) <= self.room
+        ):
             text, reason = offered, "offered_by_title"
         else:
             return self.omit(memory, "over_budget", score)

@@ -76,8 +76,7 @@ def test_a_full_workspace_still_fits_with_whole_memories(talaria):
         (talaria.prompt("部署之前要运行迁移吗"), 3300),
     ):
         assert 0 < len(context.encode()) < limit
-        whole = re.findall(r"<memory (?![^>]*too long)[^>]*>\n(.*?)\n</memory>", context, re.S)
-        assert whole and set(whole) <= {row["content"] for row in rows}
+        assert set(bodies(context)) <= {row["content"] for row in rows}
 
 
 def test_a_long_memory_is_offered_by_title(talaria):
