@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import re
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,6 +16,8 @@ from training.capture.labelled import labelled_messages
 
 # What people type to a coding agent is log-normal: a median of 14 words, and 60 at p90.
 _MEDIAN_WORDS, _SPREAD, _MOST_WORDS = 14, 1.13, 400
+# One row that the scanner takes for a secret would have a whole import refused.
+_CREDENTIAL = re.compile("pass|secret|token|key|credential|login", re.IGNORECASE)
 _SITES = (
     "alpine amber basalt birch cobalt comet delta ember fjord garnet glacier heron indigo jasper "
     "kestrel lagoon lichen maple meteor nectar onyx osprey pebble quartz raven saffron tundra "
@@ -155,7 +158,8 @@ def _slots(chance: random.Random) -> dict[str, object]:
 
 @cache
 def _statements() -> tuple[str, ...]:
-    return tuple(span.text for message in labelled_messages() for span in message.durable)
+    texts = (span.text for message in labelled_messages() for span in message.durable)
+    return tuple(text for text in texts if not _CREDENTIAL.search(text))
 
 
 @cache

@@ -1,5 +1,6 @@
 """Every other command, route and tool, on a small store and on one ten times its size."""
 
+import re
 import time
 import uuid
 from collections import defaultdict
@@ -20,15 +21,8 @@ _ON_A_MEMORY = ("show", "explain", "pin", "unpin", "forget", "restore", "hold", 
 _ON_A_MEMORY += ("restrict", "lift")
 _COMMANDS = ("status", "list", "review", "why", "handoff", "export", "workspace list")
 _COMMANDS += ("receipts list",)
-# What a page of a list asks for.
-_OPERATIONS: dict[str, dict[str, int]] = {
-    "status": {},
-    "workspaces": {},
-    "list": {"limit": 50},
-    "review": {"limit": 50},
-    "timeline": {"limit": 50},
-    "receipts": {"limit": 50},
-}
+_PAGED = ("list", "review", "timeline", "receipts")
+_PAGE_SIZE = 50
 
 Timings = Iterator[tuple[str, float]]
 
@@ -48,7 +42,7 @@ def _medians(run: Run, memories: int) -> dict[str, float]:
         for prompt in corpus.prompts(run.scaled(50), "features"):
             talaria.prompt(prompt)
         talaria.settle(SETTLE_SECONDS)
-        for interface in (_command_line, _control_api, _mcp, _whole_store):
+        for interface in (_command_line, _control_api, _mcp, _page, _whole_store):
             for name, elapsed in interface(run, talaria):
                 samples[name].append(elapsed)
     return {name: median(times) for name, times in samples.items()}
@@ -92,8 +86,10 @@ def _control_api(run: Run, talaria: Installation) -> Timings:
         yield route("GET", "/control/v1/memory/{id}/explain")
         yield operation("purge", id=id)
         yield operation("search", query=query)
-        for name, arguments in _OPERATIONS.items():
-            yield operation(name, **arguments)
+        yield operation("status")
+        yield operation("workspaces")
+        for name in _PAGED:
+            yield operation(name, limit=_PAGE_SIZE)
         yield route("GET", "/healthz")
         yield route("GET", "/readyz")
         event = {"session_id": uuid.uuid4().hex, "cwd": str(talaria.repo)}
@@ -111,6 +107,25 @@ def _mcp(run: Run, talaria: Installation) -> Timings:
             id = talaria.op("list", limit=1)["items"][0]["memory_id"][:8]
             yield "MCP get", timed(server.call, "get", id=id)
             yield "MCP report", timed(server.call, "report", id=id, reason="The file is gone.")
+
+
+def _page(run: Run, talaria: Installation) -> Timings:
+    """The requests that fill its views. Its buttons call the operations that are timed above."""
+
+    def post(name: str, secret: str, **arguments: object) -> Any:
+        body = {"arguments": arguments, "cwd": str(talaria.repo)}
+        headers = {"Authorization": None, "X-Talaria-Page": secret}
+        status, reply = talaria.http("POST", f"/ui/api/{name}", body, headers)
+        if status != 200:
+            raise RuntimeError(f"The page's {name} answered {status}: {reply}")
+        return reply
+
+    (code,) = re.findall(r"code=([^&]+)", talaria.json("ui", "--no-open")["url"])
+    session = post("sign-in", code)["session"]
+    for query in queries(run.scaled(7, least=1), "page"):
+        yield "Page browse", timed(post, "browse", session)
+        yield "Page search", timed(post, "browse", session, query=query)
+        yield "Page activity", timed(post, "activity", session)
 
 
 def _whole_store(run: Run, talaria: Installation) -> Timings:

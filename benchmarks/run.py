@@ -51,13 +51,13 @@ class Run:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
     @contextmanager
-    def talaria(self, memories: int = 0, **env: str) -> Iterator[Installation]:
+    def talaria(self, memories: int = 0) -> Iterator[Installation]:
         """A running daemon with its hooks installed, in a home that is thrown away afterwards."""
         root = self.folder()
         if memories:
             no_sockets = shutil.ignore_patterns("run")
             shutil.copytree(self.seeded(memories), root / "talaria", True, no_sockets)
-        with _installed(root, **env) as talaria:
+        with _installed(root) as talaria:
             talaria.set_up().start()
             talaria.settle(SETTLE_SECONDS)
             status = talaria.op("status")
@@ -66,14 +66,22 @@ class Run:
             yield talaria
         shutil.rmtree(root)
 
+    def rows(self, memories: int) -> list[dict[str, str]]:
+        """Kept with the stores, so that every system holds the same even if the corpus changes."""
+        path = self.stores / f"memories-{memories}.jsonl"
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_rows(path.with_suffix(".part"), corpus.memories(memories)).rename(path)
+        return [json.loads(line) for line in path.read_text().splitlines()]
+
     def seeded(self, memories: int) -> Path:
         """A stopped home with that many memories, all indexed. Sections work on copies of it."""
-        root = self.stores / f"talaria-{memories}"
-        if not (root.exists() and _still_opens(root, memories)):
+        root, rows = self.stores / f"talaria-{memories}", self.rows(memories)
+        if not (root.exists() and _still_opens(root, rows)):
             print(f"Seeding {memories:,} memories.", file=sys.stderr)
             shutil.rmtree(root, ignore_errors=True)
             with _installed(root) as talaria:
-                load(talaria.start(), corpus.memories(memories))
+                load(talaria.start(), rows)
         return root / "talaria"
 
 
@@ -90,17 +98,17 @@ def write_rows(path: Path, rows: Sequence[dict[str, str]]) -> Path:
 
 
 @contextmanager
-def _installed(root: Path, **env: str) -> Iterator[Installation]:
-    talaria = Installation(root, **env)
+def _installed(root: Path) -> Iterator[Installation]:
+    shutil.rmtree(root / "projects", ignore_errors=True)
+    talaria = Installation(root)
     git(talaria.repo, "remote", "add", "origin", _REMOTE)
     try:
         yield talaria
     finally:
         talaria.stop()
-        shutil.rmtree(root / "projects")
 
 
-def _still_opens(root: Path, memories: int) -> bool:
+def _still_opens(root: Path, rows: Sequence[dict[str, str]]) -> bool:
     """Opening it also applies any migration, once rather than in each copy."""
     with _installed(root) as talaria:
         try:
@@ -109,7 +117,7 @@ def _still_opens(root: Path, memories: int) -> bool:
             listed = talaria.op("workspaces")
             talaria.settle(SETTLE_SECONDS)
             counts = {item["workspace_id"]: item["memories"] for item in listed["items"]}
-            found = talaria.op("search", query=corpus.memories(1)[0]["content"])["items"]
+            found = talaria.op("search", query=rows[0]["content"])["items"]
         except Error:
             return False
-        return counts.get(listed["current"]) == memories and bool(found)
+        return counts.get(listed["current"]) == len(rows) and bool(found)

@@ -81,7 +81,7 @@ def _job(run: Run) -> Job:
         "peers": str(run.peers),
         "stores": str(run.stores),
         "model": str(fetch_model()),
-        "memories": [row["content"] for row in corpus.memories(run.usual)],
+        "memories": [row["content"] for row in run.rows(run.usual)],
         "conversations": {
             name: {
                 "turns": [(turn["id"], turn["text"]) for turn in data["turns"]],
@@ -98,7 +98,6 @@ def _job(run: Run) -> Job:
 
 def _in_sandbox(run: Run, peer: str, step: str, job: Job) -> bytes:
     """With an empty environment, a scratch home, and a network that holds loopback alone."""
-    run.stores.mkdir(parents=True, exist_ok=True)
     inside = [sys.executable, "-m", "benchmarks.peers.sandbox", peer, step]
     return subprocess.run(
         ["unshare", "--map-root-user", "--net", *inside],

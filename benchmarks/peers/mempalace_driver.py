@@ -1,4 +1,4 @@
-"""Fills a palace in bulk with the drawers that its add tool would file. Run by the peers' Python."""
+"""Fills a palace in bulk, with drawers like its add tool's. Run by the peers' Python."""
 
 import json
 import sys
