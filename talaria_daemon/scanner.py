@@ -66,6 +66,8 @@ class Scanner:
             import kingfisher_sdk  # 45 MB once loaded: only the daemon should pay for it.
 
             self._rules = _load_rules()
+            # It silently ignores a folder that is a link, and compiles its rules at every start.
+            cache_dir = cache_dir and cache_dir.resolve()
             self._kingfisher = kingfisher_sdk.Scanner(kingfisher_sdk.Rules(cache_dir=cache_dir))
         except (ImportError, KeyError, OSError, RuntimeError, ValueError, re.error) as error:
             raise _fault("load", error) from error
