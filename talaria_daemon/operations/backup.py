@@ -9,7 +9,6 @@ from shomei_engine.backup_file import Reader
 from shomei_engine.backup_restore import Restored, WouldLose, restore_backup
 from shomei_engine.errors import Conflict, InvalidInput
 from shomei_engine.storage.files import faults_of
-from shomei_engine.storage.store import Layout
 from talaria_daemon.operations.registry import Call, Reply, operation
 from talaria_daemon.operations.views import timestamp
 
@@ -24,7 +23,7 @@ def create(call: Call, path: str, passphrase: str) -> Reply:
 @operation("backup-restore", user_only=True)
 def restore(call: Call, path: str, passphrase: str, accept_loss: bool = False) -> Reply:
     talaria, source = call.talaria, _absolute(path)
-    layout, custody = Layout(talaria.home.data, talaria.home.state), talaria.settings.key_custody
+    layout, custody = talaria.layout, talaria.settings.key_custody
     outcome: list[Restored] = []
     with faults_of(source):
         if not source.is_file():
