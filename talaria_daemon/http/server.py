@@ -21,6 +21,7 @@ from talaria_daemon.service import Talaria
 from talaria_daemon.upgrade import Outdated, Version
 
 if TYPE_CHECKING:
+    from talaria_daemon.http.page.app import Page
     from talaria_daemon.http.shomei.app import ShomeiApi
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,12 @@ class Server:
 
         return ShomeiApi(self._talaria)
 
+    @cached_property
+    def _page(self) -> "Page":
+        from talaria_daemon.http.page.app import Page
+
+        return Page(self._talaria)
+
     async def serve(self) -> None:
         """Until a signal or a request says to stop. The current folder is the run folder."""
         talaria, loop, stopping = self._talaria, asyncio.get_running_loop(), self._stopping
@@ -64,10 +71,14 @@ class Server:
         if self._version.is_outdated(request.headers.get("X-Talaria-Version")):
             self._stopping.set()
             return error_response(Outdated("Talaria was upgraded, and its daemon is restarting."))
+        if request.path == "/control/v1/page-link":
+            return self._page.link(request)
         return await self._control.handle(request)
 
     async def _on_port(self, request: web.BaseRequest) -> web.StreamResponse:
         area = request.path.split("/")[1] if request.path.startswith("/") else ""
+        if area == "ui":
+            return await self._page.handle(request)
         if area in ("v1", "openapi.json") and not self._talaria.settings.shomei.port:
             return await self._shomei.handle(request)
         return await self._control.handle(request)
