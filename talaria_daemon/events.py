@@ -9,8 +9,7 @@ import msgspec
 from shomei_engine.errors import InvalidInput, SecretRefused, Unavailable
 from shomei_engine.receipts.traces import Trace
 from talaria_daemon.agents.typed import typed_text
-from talaria_daemon.capture.handoff import Answer
-from talaria_daemon.capture.messages import Message, own_words, safe_reply, split_remember
+from talaria_daemon.capture.messages import own_words, split_remember
 from talaria_daemon.formats.rows import Row
 from talaria_daemon.memories.code import anchored
 from talaria_daemon.memories.memory import Facts, Sighting, Trust
@@ -102,20 +101,19 @@ def _answer_prompt(core: Core, place: Place, event: Event) -> Result:
     context = fence(
         [text for _, text in selection.entries] + ([handoff.rendered()] if handoff else [])
     )
-    previous_reply, branch = session.last_reply, place.branch
+    branch = place.branch
     session.prompted(typed)
-    learns = is_user and core.settings.capture and bool(typed)
+    learns = is_user and core.settings.capture
 
     def write() -> None:
         _keep_trace(core, event, selection, context, handoff=bool(handoff))
         if selection.memories and not event.subagent_id:
             core.library.catalog.count_use(selection.memories)
-        if learns and (text := own_words(core.library.screen, event.prompt)):
-            reply = core.library.screen.redact(previous_reply)
-            core.capture.queue_message(place, Message(text, event.seen, event.cwd, branch, reply))
+        if learns:
+            core.capture.hear_prompt(place, branch, event.prompt, event.seen)
 
     core.worker.soon(write)
-    return Result(place, selection, context, notice, learns)
+    return Result(place, selection, context, notice, learns and bool(typed))
 
 
 def _remember(core: Core, place: Place, event: Event, text: str) -> str:
@@ -147,9 +145,7 @@ def _end_turn(core: Core, place: Place, event: Event) -> Result:
     branch = place.branch
 
     def write() -> None:
-        if reply := event.reply and safe_reply(core.library.screen, event.reply):
-            served = core.served_to(event.session_id)
-            core.capture.handoffs.record(place.id, branch, [Answer(reply, event.seen)], served)
+        core.capture.hear_reply(place, branch, event.reply, event.seen)
         core.capture.queue_transcript(Path(event.transcript))
 
     core.worker.soon(write)

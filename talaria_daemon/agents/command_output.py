@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from talaria_daemon.memories.screening import without_private
+
 # Enough for the first errors and the closing summary of a compiler or a test runner.
 MAX_CHARACTERS = 2000
 # No single line, such as a minified bundle, may crowd out the rest.
@@ -18,7 +20,7 @@ _ENCODED = re.compile(r"(?:^|\s)[A-Za-z0-9+/]{60,}={0,2}$")
 
 def what_matters(output: str) -> str:
     """All of a short output; of a long one, the first error lines and the last lines."""
-    text = _COLOUR.sub("", output).strip()
+    text = without_private(_COLOUR.sub("", output)).strip()  # The cut could take a tag away.
     if len(text) <= MAX_CHARACTERS:
         return text
     # The slice may start inside a line, so its first line stays with the earlier part.

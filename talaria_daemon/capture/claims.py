@@ -45,6 +45,7 @@ def propose_claims(
     from shomei_engine.inference.admission import from_proposal  # Not needed at start-up.
     from shomei_engine.inference.readings import Readings, read
 
+    curator.back_off()
     found = (vault.records.get(job.record_id or "", Purpose.RECALL) for job in jobs)
     records = [record for record in found if record and curator.enabled]
     by_text = defaultdict(list)

@@ -35,9 +35,10 @@ _LINT_RULE = re.compile(
 _ERROR = re.compile(r"error\b|exception\b|fatal|panic:|fail(?:ed|ure)?\b|denied|timed out", re.I)
 # Totals and ordinary failed assertions say that something broke, and not what keeps breaking.
 _GENERIC = re.compile(
-    r"^(?:make(?:\[\d+\])?: \*\*\*|npm (?:ERR!|error) (?:code|A complete|Test failed|Lifecycle)|=|_|FAIL\s|FAIL$"
-    r"|Exit code|E?\s*Assertion|error: (?:test failed|could not compile|aborting)|test result|Tests?(?: Suites)?:"
-    r"|FAILED \(|Found \d|ELIFECYCLE|error Command failed)|\d+ (?:failed|errors?|problems?)\b|exit status"
+    r"^(?:make(?:\[\d+\])?: \*\*\*|npm (?:ERR!|error) (?:code|A complete|Test failed|Lifecycle)"
+    r"|=|_|FAIL(?:\s|$)|Exit code|E?\s*Assertion|error: (?:test failed|could not compile|aborting)"
+    r"|test result|Tests?(?: Suites)?:|FAILED \(|Found \d|ELIFECYCLE|error Command failed)"
+    r"|\d+ (?:failed|errors?|problems?)\b|exit status"
 )
 _VARYING = re.compile(r"0x[0-9a-f]+|\d+(?:\.\d+)?|/(?:tmp|var)/\S+")
 
@@ -72,11 +73,11 @@ def failure_of(command: str, output: str) -> Failure | None:
 
 
 def fix_for(failure: Failure, later: Sequence[Command]) -> str | None:
-    """Another way to run the same thing, which worked. A plain re-run means the code was at fault."""
+    """Another way to run it, which worked. A plain re-run means that the code was at fault."""
     if not _SET_UP.search(failure.line):
         return None
     tried = set(failure.command.split())
-    for attempt in later[:FIX_WINDOW]:
+    for attempt in later:
         text = plain(attempt.command)
         if attempt.exit_code or not text:
             continue

@@ -3,14 +3,14 @@
 import re
 import textwrap
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Sequence
 
 import msgspec
 from msgspec.structs import replace
 
 from shomei_engine.notes import Notes
-from shomei_engine.record import Purpose
 from shomei_engine.vault import Vault
+from talaria_daemon.capture.discretion import Discretion
 from talaria_daemon.capture.messages import Message, split_remember
 from talaria_daemon.memories.memory import Sighting
 from talaria_daemon.recall.injection import day, entry
@@ -20,8 +20,14 @@ from talaria_daemon.workspaces.registry import Place
 LIFETIME = 14 * 86400
 _KEPT = 50
 _PART_CHARACTERS = 400
-# Shorter than this, a prompt is a nod such as "yes, do it", and no statement of a goal.
-_GOAL_WORDS = 4
+# Shorter than this, a text may be a mere nod such as "yes, do it" or "You're welcome!".
+_FEW_WORDS = 4
+_NOD = re.compile(
+    r"^\S*$|\b(?:yes|yeah|yep|no|ok|okay|sure|thanks?|good|great|go|it|that|again|hi|hello|lgtm)\b",
+    re.IGNORECASE,
+)
+# Longer than this, a prompt that asks to continue also says with what.
+_CONTINUE_WORDS = 6
 _CONTINUE = re.compile(
     r"^\W{0,4}(?:(?:ok|okay|so|hi|hey|please|let'?s|can (?:you|we))\W{1,3}){0,3}"
     r"(?:continue|resume|carry on|keep going|go on|pick (?:it |this )?(?:back )?up)"
@@ -35,7 +41,9 @@ _PENDING = re.compile(
     r"|left to|follow-up|outstanding|blocked|haven't|have not)",
     re.IGNORECASE,
 )
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?]) +|\n+")
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?]) +")
+_HEADING = re.compile(r"^#|^\*\*.{1,80}\*\*$|:\*{0,2}$")
+_LIST_ITEM = re.compile(r"(?:[-*•]|\d{1,2}[.)]) ")
 
 
 class Handoff(msgspec.Struct, frozen=True):
@@ -43,8 +51,14 @@ class Handoff(msgspec.Struct, frozen=True):
     seen: Sighting
     goal: str
     conclusion: str = ""
-    pending: str = ""
+    remaining: str = ""
+    # The latest request, until the agent replies.
+    unanswered: str = ""
     origins: tuple[str, ...] = ()
+
+    @property
+    def pending(self) -> str:
+        return f"No answer yet to: {self.unanswered}" if self.unanswered else self.remaining
 
     def rendered(self) -> str:
         parts = {"Goal": self.goal, "Last conclusion": self.conclusion, "Pending": self.pending}
@@ -72,8 +86,9 @@ def asks_to_continue(prompt: str) -> bool:
 
 
 class Handoffs:
-    def __init__(self, vault: Vault) -> None:
-        self._vault, self._notes = vault, Notes(vault.tenant, "handoff", Handoff)
+    def __init__(self, vault: Vault, discretion: Discretion) -> None:
+        self._vault, self._discretion = vault, discretion
+        self._notes = Notes(vault.tenant, "handoff", Handoff)
 
     def get(self, workspace_id: str, branch: str) -> Handoff | None:
         return self._notes.get(f"{workspace_id} {branch}")
@@ -94,74 +109,95 @@ class Handoffs:
         note = self.get(place.id, branch)
         return note if note and note.seen.session != session_id else None
 
-    def record(
+    def record(self, workspace_id: str, branch: str, turns: Sequence[Message | Answer]) -> None:
+        """Take in turns of one session. Those that a note has already got past change nothing."""
+        turns = [turn for turn in turns if turn.seen.at > time.time() - LIFETIME]
+        if not turns:
+            return
+        session = turns[0].seen.session
+        with self._vault.transaction():
+            if self._discretion.was_purged(workspace_id, session):
+                return
+            note = stored = self.get(workspace_id, branch)
+            own = next((n for n in self.all(workspace_id) if n.seen.session == session), None)
+            since = max((n.seen.at for n in (stored, own) if n), default=0.0)
+            turns = [turn for turn in turns if turn.seen.at >= since]
+            if own and own.branch != branch and turns and isinstance(turns[0], Answer):
+                # The agent changed branch as it worked, so the request belongs with this one.
+                note = Handoff(branch, own.seen, own.unanswered or own.goal, origins=own.origins)
+            note = self._after(note, workspace_id, branch, turns)
+            if note and note != stored:
+                self._store(workspace_id, note)
+
+    def _after(
         self,
+        note: Handoff | None,
         workspace_id: str,
         branch: str,
-        turns: Iterable[Message | Answer],
-        served: Collection[str],
-    ) -> None:
-        """`served` are the memories that the agent was handed, and so may have quoted."""
+        turns: Sequence[Message | Answer],
+    ) -> Handoff | None:
         origins = self._vault.origins
-        with self._vault.transaction():
-            note = stored = self.get(workspace_id, branch)
-            barred = False
-            for turn in turns:
-                at = turn.seen.at
-                if isinstance(turn, Message):
-                    origin = origins.of_text(workspace_id, turn.text)
-                    # The answer to an erased message would repeat it.
-                    barred = origins.erased(workspace_id, [origin], at)
-                if barred or at < time.time() - LIFETIME or (note and at < note.seen.at):
-                    continue
-                if isinstance(turn, Message):
+        quotable = bool(turns) and self._discretion.may_quote(workspace_id, turns[0].seen.session)
+        for turn in turns:
+            if isinstance(turn, Message):
+                origin = origins.of_text(workspace_id, turn.text)
+                if origins.erased(workspace_id, [origin], turn.seen.at):
+                    quotable = False
+                else:
                     note = _after_message(note, turn, branch, origin)
-                elif note and note.seen.session == turn.seen.session:
-                    note = _after_answer(note, turn)
-            if note and note != stored:
-                note = replace(note, origins=tuple(dict.fromkeys((*note.origins, *served))))
-                live = self._vault.records.stubs_of_families(served, Purpose.HISTORY)
-                if {stub.family for stub in live} == set(served):
-                    name, expiry = f"{workspace_id} {branch}", note.seen.at + LIFETIME
-                    self._notes.put(
-                        name, note, subject=workspace_id, origins=note.origins, expires_at=expiry
-                    )
-                    self._notes.keep_newest(workspace_id, _KEPT)
+            elif note and note.seen.session == turn.seen.session:
+                note = _after_answer(note, turn.text if quotable else "", turn.seen)
+        return note
+
+    def _store(self, workspace_id: str, note: Handoff) -> None:
+        origins = (*note.origins, *self._discretion.origins(workspace_id, note.seen.session))
+        note = replace(note, origins=tuple(dict.fromkeys(origins)))
+        name, expiry = f"{workspace_id} {note.branch}", note.seen.at + LIFETIME
+        self._notes.put(name, note, subject=workspace_id, origins=note.origins, expires_at=expiry)
+        self._notes.keep_newest(workspace_id, _KEPT)
 
 
 def _after_message(
     note: Handoff | None, message: Message, branch: str, origin: str
 ) -> Handoff | None:
-    request = split_remember(message.text)[1]
-    states_goal = len(request.split()) >= _GOAL_WORDS and not asks_to_continue(request)
-    if states_goal and (note is None or note.seen.session != message.seen.session):
-        return Handoff(branch, message.seen, _short(request), origins=(origin,))
-    if note is None or not (note.seen.session == message.seen.session or asks_to_continue(request)):
+    """A session's first request is its goal, unless it asks to go on with the last one's."""
+    text = split_remember(message.text)[1]
+    request = _short(text) if _is_request(text) else ""
+    if note is None or not (note.seen.session == message.seen.session or asks_to_continue(text)):
+        return Handoff(branch, message.seen, request, origins=(origin,)) if request else note
+    if not request or request == note.goal:
+        return replace(note, seen=message.seen)
+    return replace(note, seen=message.seen, unanswered=request, origins=(*note.origins, origin))
+
+
+def _is_request(text: str) -> bool:
+    words = len(text.split())
+    if asks_to_continue(text):
+        return words > _CONTINUE_WORDS
+    return words >= _FEW_WORDS or not _NOD.search(text)
+
+
+def _after_answer(note: Handoff, reply: str, seen: Sighting) -> Handoff:
+    note = replace(note, seen=seen, unanswered="")
+    if note.conclusion and len(reply.split()) < _FEW_WORDS:
         return note
-    unanswered = states_goal and _short(request) != note.goal
-    pending = f"No answer yet to: {_short(request)}" if unanswered else note.pending
-    return replace(note, seen=message.seen, pending=pending, origins=(*note.origins, origin))
+    done, remaining = _done_and_remaining(reply)
+    return replace(note, conclusion=done or note.conclusion, remaining=remaining)
 
 
-def _after_answer(note: Handoff, answer: Answer) -> Handoff:
-    if note.conclusion and len(answer.text.split()) < _GOAL_WORDS:
-        return note  # "You're welcome!" concludes nothing.
-    sentences = [part.strip() for part in _SENTENCE_BREAK.split(answer.text) if part.strip()]
-    pending: list[str] = []
+def _done_and_remaining(reply: str) -> tuple[str, str]:
     done: list[str] = []
-    listing = False
-    for sentence in sentences:
-        # The items under a heading such as "Next steps:" belong with it.
-        listing = listing and (
-            sentence[0] in "-*•" or sentence[0].isdigit() or pending[-1][0].isdigit()
-        )
-        is_pending = listing or bool(_PENDING.search(sentence))
-        listing = listing or (
-            is_pending and (sentence.rstrip("*").endswith(":") or sentence[0] == "#")
-        )
-        (pending if is_pending else done).append(sentence)
-    conclusion = _short(" ".join(done)) or note.conclusion
-    return replace(note, seen=answer.seen, conclusion=conclusion, pending=_short(" ".join(pending)))
+    remaining: list[str] = []
+    # The items under a heading such as "Next steps:" belong with it.
+    under_heading = False
+    for line in filter(None, map(str.strip, reply.splitlines())):
+        if under_heading and _LIST_ITEM.match(line):
+            remaining.append(line)
+            continue
+        for sentence in _SENTENCE_BREAK.split(line):
+            (remaining if _PENDING.search(sentence) else done).append(sentence)
+        under_heading = bool(_PENDING.search(sentence) and _HEADING.search(line))
+    return _short(" ".join(done)), _short(" ".join(remaining))
 
 
 def _short(text: str) -> str:

@@ -1,5 +1,6 @@
 """Tells whether a repository's own instructions already say something."""
 
+import os
 import re
 from functools import lru_cache
 from pathlib import Path
@@ -16,15 +17,18 @@ FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGEN
 _READ_BYTES = 1 << 18
 _LINES_COMPARED = 3
 _WORD = re.compile(r"\w+")
+_NEGATION = re.compile(r"\b(?:never|not?|don t|avoid|stop)(?: \w+)? $")
 
 
 def already_says(place: Place, text: str, embedder: "Embedder | None") -> bool:
-    paths = {folder / name for folder in (place.root, place.folder) for name in FILES}
-    lines = [line for p in paths if p.is_file() for line in _lines(p, p.stat().st_mtime_ns)]
+    folders = (f for f in (place.folder, *place.folder.parents) if f.is_relative_to(place.root))
+    paths = filter(os.path.isfile, (folder / name for folder in folders for name in FILES))
+    lines = [line for path in paths for line in _lines(path, path.stat().st_mtime_ns)]
     words = _words(text)
-    whole = " ".join(word for _, line_words in lines for word in line_words)
-    if f" {' '.join(words)} " in f" {whole} ":
-        return True
+    whole = " . ".join(" ".join(line_words) for _, line_words in lines)
+    # A line of the file may be wrapped anywhere, and "never use npm" does not say "use npm".
+    if found := re.search(rf"\b{'(?: [.])? '.join(words)}\b", whole):
+        return not _NEGATION.search(whole[: found.start()].rpartition(".")[2])
     wanted = set(words)
     overlaps = sorted(((len(wanted.intersection(w)), line) for line, w in lines), reverse=True)
     closest = [line for shared, line in overlaps[:_LINES_COMPARED] if shared > 1]

@@ -46,7 +46,7 @@ def learn(library: Library, place: Place, lesson: Lesson, *, dry_run: bool = Fal
     vault, said_at = library.vault, lesson.sightings[-1].at
     if REDACTED in lesson.text or vault.origins.erased(place.id, lesson.origins, said_at):
         return False
-    if already_says(place, lesson.text, vault.search.embedder):
+    if _is_learned(library, lesson) or already_says(place, lesson.text, vault.search.embedder):
         return False
     facts = Facts(via=lesson.via, quote=lesson.quote, sightings=lesson.sightings)
     facts = anchored(facts, lesson.text, place, lesson.branch)
@@ -59,3 +59,18 @@ def learn(library: Library, place: Place, lesson: Lesson, *, dry_run: bool = Fal
         return not library.with_text(place.id, draft.row.content)
     outcome = absorb(library, draft, lesson.origins)
     return bool(outcome and outcome.new)
+
+
+def _is_learned(library: Library, lesson: Lesson) -> bool:
+    """Whether these very words, from this session, are already a memory in another wording.
+
+    A message is read live, in its transcript and by a model, and each may word it differently.
+    """
+    session = lesson.sightings[-1].session
+    memories = filter(None, map(library.get, library.vault.origins.owners(lesson.origins)))
+    return any(
+        memory.content != lesson.text
+        and lesson.quote in (memory.facts.quote or memory.content)
+        and any(seen.session == session for seen in memory.facts.sightings)
+        for memory in memories
+    )

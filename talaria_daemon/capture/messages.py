@@ -12,7 +12,8 @@ from talaria_daemon.memories.screening import Screen, without_private
 MAX_PROMPT = 32_768
 _REMEMBER = re.compile(r"remember\s?[:：]\s*", re.IGNORECASE)
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*\n")
-_REPLY_CHARACTERS = 4000
+# Room for the closing summary of a long piece of work, whose last lines say what remains.
+_REPLY_CHARACTERS = 8000
 
 
 class Message(msgspec.Struct, frozen=True):
@@ -44,4 +45,6 @@ def split_remember(text: str) -> tuple[str | None, str]:
 
 def _head(text: str, limit: int) -> str:
     """Cut between words, since half a key would get past the scanner."""
-    return text if len(text) <= limit else text[: max(text.rfind(" ", 0, limit), 0)]
+    return (
+        text if len(text) <= limit else text[: max(text.rfind(gap, 0, limit) for gap in " \n") + 1]
+    )

@@ -13,11 +13,14 @@ from shomei_engine.notes import Notes
 from shomei_engine.vault import Vault
 from talaria_daemon.agents.agent import Agent
 from talaria_daemon.agents.registry import AGENTS
-from talaria_daemon.capture.handoff import Handoffs
-from talaria_daemon.capture.messages import Message
+from talaria_daemon.agents.transcript import remember
+from talaria_daemon.capture.discretion import Discretion
+from talaria_daemon.capture.handoff import Answer, Handoffs
+from talaria_daemon.capture.messages import Message, own_words, safe_reply
 from talaria_daemon.capture.remote import RemoteCurator
 from talaria_daemon.capture.transcripts import Stretch, Transcripts
 from talaria_daemon.memories.library import Library
+from talaria_daemon.memories.memory import Sighting
 from talaria_daemon.workspaces.registry import Place, Workspaces
 
 MESSAGE, TRANSCRIPT = "message", "transcript"
@@ -28,7 +31,7 @@ _CLOCK_SLACK = 2.0
 
 
 class Watch(msgspec.Struct, frozen=True):
-    """An agent that the user set up: its folder, and when we last looked there for missed sessions."""
+    """The folder of an agent that is set up, and when we last looked there for missed sessions."""
 
     folder: bytes
     checked_at: float
@@ -44,15 +47,18 @@ class Capture:
         served_to: Callable[[str], Collection[str]],
         pause: Callable[[], None],
     ) -> None:
-        self.handoffs = Handoffs(library.vault)
-        self.transcripts = Transcripts(library, workspaces, pause)
+        self._discretion = Discretion(library.vault, served_to)
+        self.handoffs = Handoffs(library.vault, self._discretion)
+        self.transcripts = Transcripts(library, workspaces, self._discretion, pause)
         self._library, self._workspaces, self._jobs = library, workspaces, jobs
-        self._remote, self._served_to, self._pause = remote, served_to, pause
+        self._remote, self._pause = remote, pause
+        # By session, redacted: what the next prompt may point at.
+        self._replies: dict[str, str] = {}
         self._tenant = library.vault.tenant
         self._watches = Notes(self._tenant, "watch", Watch)
 
     def watch(self, agent: str, folder: Path | None) -> None:
-        """Sessions from before this moment are read only by a backfill, or when they are resumed."""
+        """Earlier sessions are read only by a backfill, or when they are resumed."""
         if folder is None:
             self._watches.delete(agent)
         elif (old := self._watches.get(agent)) is None or old.folder != os.fsencode(folder):
@@ -62,18 +68,29 @@ class Capture:
         watches = {name: self._watches.get(name) for name in AGENTS}
         return {name: Path(os.fsdecode(watch.folder)) for name, watch in watches.items() if watch}
 
-    def queue_message(self, place: Place, message: Message) -> None:
-        vault = self._library.vault
-        origin = vault.origins.of_text(place.id, message.text)
+    def hear_prompt(self, place: Place, branch: str, prompt: str, seen: Sighting) -> None:
+        """Queue a live prompt, which is not yet in any transcript."""
+        vault, discretion = self._library.vault, self._discretion
+        discretion.notice(seen.session, prompt)
+        reply = self._replies.pop(seen.session, "")
+        if not (text := own_words(self._library.screen, prompt)):
+            return
+        origins = [vault.origins.of_text(place.id, text)]
+        message = Message(text, seen, str(place.folder), branch)
         with vault.transaction():
-            self.handoffs.record(
-                place.id, message.branch, [message], self._served_to(message.seen.session)
-            )
-            if not vault.origins.erased(place.id, [origin], message.seen.at):
-                # The reply that it answers may quote a memory that the agent was handed.
-                origins = [origin, *self._served_to(message.seen.session)]
-                payload = msgspec.json.encode(message)
-                self._jobs.put(self._tenant, MESSAGE, payload, subject=place.id, origins=origins)
+            self.handoffs.record(place.id, branch, [message])
+            if vault.origins.erased(place.id, origins, seen.at):
+                return
+            if reply and discretion.may_quote(place.id, seen.session):
+                message = msgspec.structs.replace(message, previous_reply=reply)
+                origins += discretion.origins(place.id, seen.session)
+            payload = msgspec.json.encode(message)
+            self._jobs.put(self._tenant, MESSAGE, payload, subject=place.id, origins=origins)
+
+    def hear_reply(self, place: Place, branch: str, reply: str, seen: Sighting) -> None:
+        if text := reply and safe_reply(self._library.screen, reply):
+            remember(self._replies, seen.session, text)
+            self.handoffs.record(place.id, branch, [Answer(text, seen)])
 
     def queue_transcript(self, path: Path) -> None:
         if self._owner(path):
@@ -109,16 +126,16 @@ class Capture:
         path = Path(os.fsdecode(jobs[0].payload(vault.tenant) or b""))
         if agent := self._owner(path):
             deadline = time.monotonic() + _TURN_SECONDS
-            for count, stretch in enumerate(self.transcripts.read(agent, path)):
+            for count, stretches in enumerate(self.transcripts.read(agent, path)):
                 if count and time.monotonic() > deadline:
                     return
-                self.hand_over(stretch)
-                list(self.study([stretch], with_model=True))
+                self.hand_over(stretches)
+                list(self.study(stretches, with_model=True))
         self._jobs.finish(jobs)
 
-    def hand_over(self, stretch: Stretch) -> None:
-        served = self._served_to(stretch.seen.session)
-        self.handoffs.record(stretch.place.id, stretch.branch, stretch.turns, served)
+    def hand_over(self, stretches: Iterable[Stretch]) -> None:
+        for stretch in stretches:
+            self.handoffs.record(stretch.place.id, stretch.branch, stretch.turns)
 
     def study(
         self, stretches: Iterable[Stretch], *, with_model: bool = False, dry_run: bool = False
@@ -128,23 +145,15 @@ class Capture:
         from talaria_daemon.capture.repetition import Repetition
 
         library, repetition = self._library, Repetition(self._library, dry_run=dry_run)
-        for stretch in stretches:
-            found = [
-                (stretch.place, x)
-                for x in repetition.of_commands(stretch.place, stretch.commands, stretch.seen)
-            ]
-            for message in (turn for turn in stretch.turns if isinstance(turn, Message)):
+        for place, seen, _, turns, commands in stretches:
+            lessons = list(repetition.of_commands(place, commands, seen))
+            for message in (turn for turn in turns if isinstance(turn, Message)):
                 self._pause()
-                place = self._workspaces.locate(message.cwd)
-                if place.workspace.ignores(message.seen.at):
-                    continue
-                lessons = lessons_in(library, place, message) or repetition.of_message(
-                    place, message
-                )
-                found += [(place, lesson) for lesson in lessons]
+                stated = lessons_in(library, place, message)
+                lessons += [*stated, *repetition.of_message(place, message, stated)]
                 if with_model:
                     self._remote.offer(place, message)
-            for place, lesson in found:
+            for lesson in lessons:
                 self._pause()
                 if learn(library, place, lesson, dry_run=dry_run):
                     yield lesson.text

@@ -1,5 +1,6 @@
 """Runs the model curator's jobs, within a daily budget that outlasts a restart."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -28,6 +29,10 @@ _FEWEST_WORDS = 4
 _SPENDING_SECONDS = 90 * 86400
 _ASKED_SECONDS = 30 * 86400
 _ASKED_KEPT = 2000
+# After a fault the next call waits this long, then twice as long each time, up to five minutes.
+_BACKOFF_SECONDS = (2.0, 300.0)
+# Our own question. It comes back as a prompt if the curator's program runs the hooks after all.
+_OUR_QUESTION = re.compile(r'\[\{"message": \d+, "text": "')
 _decode = msgspec.json.Decoder(Message).decode
 
 
@@ -42,6 +47,7 @@ class RemoteCurator:
         self.settings, self.enabled = settings, settings.backend != "none"
         self.fault: str | None = None
         self.stop = threading.Event()
+        self._backoff, self._failed_at = 0.0, 0.0
         self._library, self._workspaces, self._jobs = library, workspaces, jobs
         tenant = library.vault.tenant
         self._spending = Notes(tenant, "curator spending", tuple[str, int])
@@ -54,6 +60,8 @@ class RemoteCurator:
     def offer(self, place: Place, message: Message) -> None:
         """Queue a message once, though it is seen both live and in its transcript."""
         if not self.enabled or len(message.text.split()) < _FEWEST_WORDS:
+            return
+        if _OUR_QUESTION.search(message.text):
             return
         vault, session = self._library.vault, message.seen.session
         origin = vault.origins.of_text(place.id, message.text)
@@ -72,6 +80,7 @@ class RemoteCurator:
         from talaria_daemon.capture.learner import Lesson, learn  # These need numpy.
         from talaria_daemon.curator.remote.memories import propose
 
+        self.back_off()
         messages = [_decode(payload) for job in jobs if (payload := job.payload(vault.tenant))]
         placed = [(self._workspaces.locate(message.cwd), message) for message in messages]
         placed = [(p, m) for p, m in placed if self.enabled and not p.workspace.ignores(m.seen.at)]
@@ -86,6 +95,10 @@ class RemoteCurator:
             learn(self._library, place, lesson)
         self._jobs.finish(jobs)
 
+    def back_off(self) -> None:
+        """Wait out a fault. Read jobs only after this, as they may be purged meanwhile."""
+        self.stop.wait(max(self._failed_at + self._backoff - time.monotonic(), 0))
+
     def spend(self, call: Callable[[], "Answer[T]"]) -> T:
         """Make one call to the model. Raises Unavailable when it fails or the budget is used up."""
         from talaria_daemon.curator.remote.client import WastedCall
@@ -95,13 +108,15 @@ class RemoteCurator:
                 raise Unavailable("Today's token budget is used up. The work waits for tomorrow.")
             answer = call()
         except Unavailable as error:
-            self.fault = str(error)
+            self.fault, self._failed_at = str(error), time.monotonic()
+            shortest, longest = _BACKOFF_SECONDS
+            self._backoff = min(max(2 * self._backoff, shortest), longest)
             if isinstance(error, WastedCall):
                 self._charge(error.tokens)
             raise
         self._charge(answer.tokens)
         if self.fault:
-            self.fault = None
+            self.fault, self._backoff = None, 0.0
             self._jobs.hasten(CURATE)
         return answer.value
 

@@ -1,23 +1,30 @@
 """Learns from an agent's transcript, a stretch at a time, from where the last reading stopped."""
 
 import itertools
+import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from shomei_engine.errors import InvalidInput, NotFound
+from shomei_engine.errors import InvalidInput, NotFound, Unavailable
 from shomei_engine.notes import Notes
 from talaria_daemon.agents.agent import Agent
-from talaria_daemon.agents.events import Batch, Command, Reply, UserMessage, Watermark
+from talaria_daemon.agents.events import Batch, Command, Event, Reply, UserMessage, Watermark
+from talaria_daemon.capture.discretion import Discretion
 from talaria_daemon.capture.handoff import Answer
 from talaria_daemon.capture.messages import Message, own_words, safe_reply
 from talaria_daemon.memories.library import Library
 from talaria_daemon.memories.memory import Sighting
 from talaria_daemon.workspaces.registry import Place, Workspaces
 
+log = logging.getLogger(__name__)
+
 
 class Stretch(NamedTuple):
-    """Part of a session, redacted, without whatever was said while its workspace was paused."""
+    """Part of a session, in one folder and on one branch.
+
+    Its turns are redacted, and it lacks whatever was said while the workspace was paused.
+    """
 
     place: Place
     seen: Sighting
@@ -27,8 +34,15 @@ class Stretch(NamedTuple):
 
 
 class Transcripts:
-    def __init__(self, library: Library, workspaces: Workspaces, pause: Callable[[], None]) -> None:
-        self._screen, self._workspaces, self._pause = library.screen, workspaces, pause
+    def __init__(
+        self,
+        library: Library,
+        workspaces: Workspaces,
+        discretion: Discretion,
+        pause: Callable[[], None],
+    ) -> None:
+        self._screen, self._workspaces = library.screen, workspaces
+        self._discretion, self._pause = discretion, pause
         self._marks = Notes(library.vault.tenant, "watermark", Watermark)
 
     def has_news(self, path: Path) -> bool:
@@ -37,44 +51,74 @@ class Transcripts:
 
     def read(
         self, agent: Agent, path: Path, *, only: str | None = None, dry_run: bool = False
-    ) -> Iterator[Stretch]:
-        """The watermark moves past a stretch when the next one is asked for.
+    ) -> Iterator[list[Stretch]]:
+        """Yield the stretches of each batch. The watermark passes it when the next is asked for.
 
-        With `only`, a session of any other workspace is left unread.
+        It stays where it is once the session has moved to a paused workspace or, with `only`, has
+        been in any other, so that the rest can be read another time.
         """
-        mark, last_reply = self._marks.get(ascii(path)), ""
-        try:
-            for batch in agent.read(path, mark):
-                self._pause()
-                if batch.events and batch.session.cwd:
-                    place = self._workspaces.locate(batch.session.cwd)
-                    if place.workspace.paused or (only and place.id != only):
-                        return
-                    stretch, last_reply = self._clean(agent, place, batch, last_reply)
-                    yield stretch
-                if not dry_run and batch.mark != mark:
-                    self._marks.put(ascii(path), batch.mark)
-        except (NotFound, InvalidInput):
-            return  # The file is gone, or names a folder that cannot be one.
+        locate = self._workspaces.peek if dry_run or only else self._workspaces.locate
+        mark, last_reply, advances = self._marks.get(ascii(path)), "", not dry_run
+        for batch in _batches(agent, path, mark):
+            self._pause()
+            stretches, paused = [], False
+            for (cwd, branch), events in _by_place(batch):
+                try:
+                    place = locate(cwd)
+                except InvalidInput:
+                    continue
+                if only not in (None, place.id):
+                    advances = False
+                    continue
+                seen = Sighting(batch.session.id, agent.name, events[0].at)
+                stretch = self._clean(Stretch(place, seen, branch, [], []), events, last_reply)
+                answers = (turn.text for turn in stretch.turns[-1:] if isinstance(turn, Answer))
+                last_reply, paused = next(answers, ""), place.workspace.paused
+                stretches.append(stretch)
+            yield stretches
+            if paused or (only and batch.events and not stretches):
+                return
+            if advances and batch.mark != mark:
+                self._marks.put(ascii(path), batch.mark)
 
-    def _clean(
-        self, agent: Agent, place: Place, batch: Batch, last_reply: str
-    ) -> tuple[Stretch, str]:
-        events = [event for event in batch.events if not place.workspace.ignores(event.at)]
-        session, branch = batch.session.id, batch.session.branch or ""
-        turns: list[Message | Answer] = []
+    def _clean(self, empty: Stretch, events: list[Event], last_reply: str) -> Stretch:
+        place, session = empty.place, empty.seen.session
+        for event in events:
+            if isinstance(event, UserMessage):
+                self._discretion.notice(session, event.text)
+        quotable = self._discretion.may_quote(place.id, session)
+        events = [event for event in events if not place.workspace.ignores(event.at)]
         prose = [event for event in events if not isinstance(event, Command)]
+        turns: list[Message | Answer] = []
         for event, following in itertools.zip_longest(prose, prose[1:]):
             self._pause()
-            seen = Sighting(session, agent.name, event.at)
+            seen = Sighting(session, empty.seen.agent, event.at)
             if isinstance(event, UserMessage):
                 if text := own_words(self._screen, event.text):
-                    cwd = event.cwd or batch.session.cwd
-                    turns.append(Message(text, seen, cwd, event.branch or branch, last_reply))
+                    turns.append(Message(text, seen, str(place.folder), empty.branch, last_reply))
             elif not isinstance(following, Reply):  # Only a turn's last reply is worth scanning.
-                last_reply = safe_reply(self._screen, event.text)
+                last_reply = safe_reply(self._screen, event.text) if quotable else ""
                 turns.append(Answer(last_reply, seen))
-        commands = [event for event in events if isinstance(event, Command)]
-        return Stretch(
-            place, Sighting(session, agent.name, 0.0), branch, turns, commands
-        ), last_reply
+        commands = [event for event in events if quotable and isinstance(event, Command)]
+        return empty._replace(turns=turns, commands=commands)
+
+
+def _batches(agent: Agent, path: Path, mark: Watermark | None) -> Iterator[Batch]:
+    """One file that is gone or unreadable must not hold up the others."""
+    try:
+        yield from agent.read(path, mark)
+    except (NotFound, Unavailable) as error:
+        log.warning("skipped a transcript: %s", error.code)
+
+
+def _by_place(batch: Batch) -> list[tuple[tuple[str, str], list[Event]]]:
+    """Runs of events by folder and branch. What an agent does goes with the message before it."""
+    runs: list[tuple[tuple[str, str], list[Event]]] = []
+    where = batch.session.cwd, batch.session.branch or ""
+    for event in batch.events:
+        if isinstance(event, UserMessage):
+            where = event.cwd or batch.session.cwd, event.branch or ""
+        if not runs or runs[-1][0] != where:
+            runs.append((where, []))
+        runs[-1][1].append(event)
+    return runs

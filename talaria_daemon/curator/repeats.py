@@ -107,10 +107,12 @@ def standing_request(message: str) -> list[str]:
 
 def same_request(a: str, b: str, cosine: float) -> bool:
     """Whether two standing requests ask for the same thing, given their embeddings' cosine."""
+    if cosine < _SAME_WORDS_COSINE:
+        return False
     first, second = _key_words(a), _key_words(b)
     shared, extra = first & second, first ^ second
     if not extra:
-        return cosine >= _SAME_WORDS_COSINE
+        return True
     # A word after a pivot holds a space, so a negation or an order is never the extra word.
     harmless = len(extra) == 1 and not any(" " in word for word in extra)
     return harmless and cosine >= _EXTRA_WORD_COSINE and bool(shared & _PRACTICES)

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
 
 from shomei_engine.errors import SecretRefused
-from shomei_engine.tenant import Tenant
-from talaria_daemon.formats.rows import Row
-from talaria_daemon.parts import Part
-from talaria_daemon.scanner import Scanner
+
+if TYPE_CHECKING:  # The transcript readers, and so the command line, need only `without_private`.
+    from shomei_engine.tenant import Tenant
+    from talaria_daemon.formats.rows import Row
+    from talaria_daemon.parts import Part
+    from talaria_daemon.scanner import Scanner
 
 _PRIVATE_TAG = re.compile(r"<(/?)private\s{0,8}>", re.IGNORECASE)
 
@@ -26,7 +29,7 @@ def without_private(text: str) -> str:
 
 
 class Screen:
-    def __init__(self, scanner: Part[Scanner], tenant: Tenant) -> None:
+    def __init__(self, scanner: "Part[Scanner]", tenant: "Tenant") -> None:
         self._scanner, self._tenant = scanner, tenant
 
     def redact(self, text: str) -> str:
@@ -36,7 +39,7 @@ class Screen:
     def exemptions(self, values: Iterable[str]) -> tuple[str, ...]:
         return tuple(self._tenant.fingerprint("not a secret", value) for value in values)
 
-    def check(self, row: Row, exempt: Collection[str] = ()) -> tuple[str, ...]:
+    def check(self, row: "Row", exempt: Collection[str] = ()) -> tuple[str, ...]:
         """For an explicit write. Gives the exemptions that the row needed."""
         needed = []
         for name, text in (

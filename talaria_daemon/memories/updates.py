@@ -1,11 +1,16 @@
 """Fits a new statement in among the old: a restatement, a replacement, a dispute or just news."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from functools import reduce
+from typing import TYPE_CHECKING, NamedTuple
 
 from shomei_engine.record import Flag, Purpose
+from shomei_engine.vault import Vault
 from talaria_daemon.memories.library import Draft, Library
 from talaria_daemon.memories.memory import Memory, Sighting, Trust
+
+if TYPE_CHECKING:
+    from shomei_engine.retrieval.features import Features
 
 _NEIGHBOURS = 5
 _MAX_SIGHTINGS = 20
@@ -20,6 +25,16 @@ class Outcome(NamedTuple):
     new: bool
 
 
+class _Neighbour(NamedTuple):
+    """A stored memory that the statement bears on."""
+
+    memory: Memory
+    # The statement says nothing that it does not.
+    restated: bool
+    # Whichever of the two was said later clearly overrules the other.
+    overruled: bool
+
+
 def absorb(
     library: Library, draft: Draft, origins: Collection[str] = (), *, merge: bool = True
 ) -> Outcome | None:
@@ -28,66 +43,95 @@ def absorb(
     What the user vouches for is stored regardless. Without `merge`, only the very same text
     counts as a restatement.
     """
-    from talaria_daemon.curator.relations import Relation, relate  # Needs numpy.
-
-    vault, text = library.vault, draft.row.content
     features = library.encode(draft)
-    nearest = vault.search.nearest((draft.workspace_id,), features, _NEIGHBOURS)
-    olds = [Memory.of(match.record) for match in nearest]
-    verdicts = relate(text, [old.content for old in olds], vault.search.embedder)
-
-    with vault.transaction():
+    judged = _judge(library, draft, features)
+    with library.vault.transaction():
         # The model ran without the lock, so look again at what it judged.
-        related = [
-            (current, verdict)
-            for old, verdict in zip(olds, verdicts, strict=True)
-            if (current := library.get(old.id))
-            and current.active
-            and current.content == old.content
-        ]
-        twins = library.with_text(draft.workspace_id, text)
-        if draft.trust < Trust.VERIFIED and _is_unwanted(library, draft, twins, origins):
+        neighbours = [found for old in judged if (found := _still_true(library, old))]
+        same = _same_as(library, draft, neighbours if merge else [])
+        if draft.trust < Trust.VERIFIED and (
+            _is_barred(library, draft, origins) or (not same and _was_put_aside(library, draft))
+        ):
             return None
-        same = [twin for twin in twins if twin.active and twin.content == text]
-        if merge:
-            same += [old for old, verdict in related if verdict is Relation.SAME]
-        # An import that nobody reviewed is never served, so it cannot stand in for the statement.
-        same = [old for old in same if old.trust > Trust.UNVERIFIED or old.content == text]
-        if same and (same[0].trust >= draft.trust or same[0].record.has(Flag.HELD)):
-            outcome = Outcome(_strengthen(library, same[0], draft, origins), False)
+        sessions = (seen.session for seen in draft.facts.sightings)
+        origins = [
+            *origins,
+            *(session_origin(library.vault, draft.workspace_id, s) for s in sessions),
+        ]
+        if same and (same.trust >= draft.trust or same.record.has(Flag.HELD)):
+            memory, new = _strengthen(library, same, draft, origins), False
         else:
-            memory = library.store(draft, features, over=next(iter(same), None), origins=origins)
-            outcome = Outcome(memory, True)
-        for old, verdict in related:
-            if old.id != outcome.memory.id and verdict in (Relation.REPLACES, Relation.UNSURE):
-                _settle(library, outcome, old, clear=verdict is Relation.REPLACES)
-        return outcome._replace(memory=library.get(outcome.memory.id) or outcome.memory)
+            memory, new = library.store(draft, features, over=same, origins=origins), True
+        for other, restated, overruled in neighbours:
+            # An old pair was judged when it first met, and the user may have ruled on it since.
+            if not restated and other.id != memory.id and (new or _in_dispute(memory, other)):
+                _settle(library, memory, other, overruled)
+                memory = library.get(memory.id) or memory
+        return Outcome(memory, new)
+
+
+def session_origin(vault: Vault, workspace_id: str, session: str) -> str:
+    """Tied to each memory from a session, so that a purge reaches what the agent said there."""
+    return vault.origins.of_text(f"{workspace_id} session", session)
 
 
 def sighted(sightings: tuple[Sighting, ...], new: Sighting) -> tuple[Sighting, ...]:
-    """One for each session. A forked Claude Code session repeats its parent's lines and times."""
+    """The latest of each session. A fork in Claude Code repeats its parent's lines and times."""
+    if any(old.session == new.session and old.at >= new.at for old in sightings):
+        return sightings
     others = tuple(old for old in sightings if old.session != new.session)
     if new.agent == "claude" and any(old.at == new.at for old in others):
         return sightings
     return tuple(sorted((*others, new), key=lambda sighting: sighting.at))[-_MAX_SIGHTINGS:]
 
 
-def _is_unwanted(
-    library: Library, draft: Draft, twins: list[Memory], origins: Collection[str]
-) -> bool:
-    vault, said_at = library.vault, draft.facts.stated_at or 0.0
+def _judge(library: Library, draft: Draft, features: "Features") -> list[_Neighbour]:
+    from talaria_daemon.curator.relations import Relation, relate  # Needs numpy.
+
+    search, text = library.vault.search, draft.row.content
+    nearest = search.nearest((draft.workspace_id,), features, _NEIGHBOURS)
+    olds = [Memory.of(match.record) for match in nearest]
+    found = []
+    verdicts = relate(text, [old.content for old in olds], search.embedder)
+    for old, verdict in zip(olds, verdicts, strict=True):
+        restated = verdict is Relation.SAME
+        if verdict is Relation.INDEPENDENT:
+            continue
+        if not restated and old.last_stated_at > (draft.facts.stated_at or 0.0):
+            # From a session that was read late: ask whether the stored one answers all of it.
+            (verdict,) = relate(old.content, [text], search.embedder)
+        found.append(_Neighbour(old, restated, verdict is Relation.REPLACES))
+    return found
+
+
+def _still_true(library: Library, judged: _Neighbour) -> _Neighbour | None:
+    current = library.get(judged.memory.id)
+    unchanged = current and current.active and current.content == judged.memory.content
+    return judged._replace(memory=current) if current and unchanged else None
+
+
+def _same_as(library: Library, draft: Draft, neighbours: list[_Neighbour]) -> Memory | None:
+    text = draft.row.content
+    twins = library.with_text(draft.workspace_id, text)
+    exact = (twin for twin in twins if twin.active and twin.content == text)
+    # An import that nobody reviewed is never served, so it cannot stand in for the statement.
+    restated = (n.memory for n in neighbours if n.restated and n.memory.trust > Trust.UNVERIFIED)
+    return next(exact, None) or next(restated, None)
+
+
+def _is_barred(library: Library, draft: Draft, origins: Collection[str]) -> bool:
+    """Whether it was purged, or is restricted and so must not come back as a copy."""
+    vault = library.vault
     own = vault.origins.of_text(draft.workspace_id, draft.row.content)
-    if vault.origins.erased(draft.workspace_id, [own, *origins], said_at):
-        return True
-    # A restricted twin is invisible to `twins`, and must not come back as a copy.
-    families = vault.origins.owners([own])
-    if any(
-        s.has(Flag.RESTRICTED) for s in vault.records.stubs_of_families(families, Purpose.GOVERN)
-    ):
-        return True
-    if any(twin.active and twin.content == draft.row.content for twin in twins):
-        return False
-    return any(not _may_return(library, twin, said_at) for twin in twins)
+    twins = vault.records.stubs_of_families(vault.origins.owners([own]), Purpose.GOVERN)
+    return any(twin.has(Flag.RESTRICTED) for twin in twins) or vault.origins.erased(
+        draft.workspace_id, [own, *origins], draft.facts.stated_at or 0.0
+    )
+
+
+def _was_put_aside(library: Library, draft: Draft) -> bool:
+    twins = library.with_text(draft.workspace_id, draft.row.content)
+    return not all(_may_return(library, twin, draft.facts.stated_at or 0.0) for twin in twins)
 
 
 def _may_return(library: Library, twin: Memory, said_at: float) -> bool:
@@ -101,24 +145,24 @@ def _may_return(library: Library, twin: Memory, said_at: float) -> bool:
 def _strengthen(library: Library, old: Memory, draft: Draft, origins: Collection[str]) -> Memory:
     origins_of = library.vault.origins
     origins_of.attach(old.id, [origins_of.of_text(draft.workspace_id, draft.row.content), *origins])
-    sightings = old.facts.sightings
-    for sighting in draft.facts.sightings:
-        sightings = sighted(sightings, sighting)
-    return old if sightings == old.facts.sightings else library.mark(old, sightings=sightings)
+    sightings = reduce(sighted, draft.facts.sightings, old.facts.sightings)
+    if sightings == old.facts.sightings:
+        return old
+    # Said on the default branch as well, it no longer hangs on a merge.
+    unmerged = old.facts.unmerged and draft.facts.unmerged
+    return library.mark(old, sightings=sightings, unmerged=unmerged)
 
 
-def _settle(library: Library, outcome: Outcome, other: Memory, *, clear: bool) -> None:
+def _in_dispute(one: Memory, other: Memory) -> bool:
+    return one.id in other.facts.disputed_by or other.id in one.facts.disputed_by
+
+
+def _settle(library: Library, memory: Memory, other: Memory, overruled: bool) -> None:
     """Source time decides which is the newer, so an old session read late replaces nothing."""
-    older, newer = sorted((other, outcome.memory), key=lambda memory: memory.last_stated_at)
-    if (
-        not outcome.new
-        and newer.id not in older.facts.disputed_by
-        and older.id not in newer.facts.disputed_by
-    ):
-        return  # The pair was judged when it first met, and the user may have ruled on it since.
+    older, newer = sorted((other, memory), key=lambda each: each.last_stated_at)
     if older.id in newer.facts.disputed_by:
         library.mark(newer, disputed_by=tuple(set(newer.facts.disputed_by) - {older.id}))
-    if clear and older.trust is Trust.GENERATED and newer.trust >= Trust.GENERATED:
+    if overruled and older.trust is Trust.GENERATED and newer.trust >= Trust.GENERATED:
         library.mark(older, lifecycle="forgotten", replaced_by=newer.id)
     else:
         disputes = dict.fromkeys((*older.facts.disputed_by, newer.id))

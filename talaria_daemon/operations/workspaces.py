@@ -80,13 +80,11 @@ def backfill(
         for name, folder, path in transcripts:
             agent = AGENTS[name].at(Path(folder))
             if agent.owns(Path(path)):
-                for stretch in capture.transcripts.read(
-                    agent, Path(path), only=only, dry_run=dry_run
-                ):
-                    sessions.add(stretch.seen.session)
+                for read in capture.transcripts.read(agent, Path(path), only=only, dry_run=dry_run):
+                    sessions.update(stretch.seen.session for stretch in read if stretch.turns)
                     if not dry_run:
-                        capture.hand_over(stretch)
-                    yield stretch
+                        capture.hand_over(read)
+                    yield from read
 
     learned = list(dict.fromkeys(capture.study(stretches(), dry_run=dry_run)))
     return {"sessions": len(sessions), "learned": learned}

@@ -101,6 +101,14 @@ class Workspaces:
                 workspace = self._settle(root, aliases)
         return Place(workspace, folder, checkout)
 
+    def peek(self, cwd: str) -> Place:
+        """Like `locate`, but a project that is new gets a stand-in, which is not stored."""
+        folder, checkout = _inspect(cwd)
+        aliases = _aliases(folder, checkout)
+        if any(alias in self._by_alias for alias in (*_bindings(folder, checkout), *aliases)):
+            return self.locate(cwd)
+        return Place(replace(_new(folder), id=aliases[-1]), folder, checkout)
+
     def bind(self, cwd: str, target: Workspace | None) -> Workspace:
         """Tie a folder and all below it to a workspace, or to a new one of its own."""
         folder, checkout = _inspect(cwd)

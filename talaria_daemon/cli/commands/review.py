@@ -91,6 +91,8 @@ def _read_key() -> str:
         tty.setcbreak(descriptor, termios.TCSANOW)
         say(_KEYS)
         key = os.read(descriptor, 1)
+        if key == b"\x1b":  # The right arrow ends in "C" and End in "F", which decide nothing.
+            termios.tcflush(descriptor, termios.TCIFLUSH)
     finally:
         termios.tcsetattr(descriptor, termios.TCSANOW, before)
     return "q" if key in (b"", b"\x04") else key.decode("latin-1").lower()

@@ -1,0 +1,41 @@
+"""Says when an agent's words may be kept. An agent repeats, in any wording, what it was told."""
+
+import time
+from collections.abc import Callable, Collection
+
+from shomei_engine.notes import Notes
+from shomei_engine.record import Purpose
+from shomei_engine.vault import Vault
+from talaria_daemon.memories.screening import without_private
+from talaria_daemon.memories.updates import session_origin
+
+# Far longer than anyone goes on resuming one session.
+_PRIVATE_SECONDS = 365 * 86400
+
+
+class Discretion:
+    def __init__(self, vault: Vault, served_to: Callable[[str], Collection[str]]) -> None:
+        self._vault, self._served_to = vault, served_to
+        self._private = Notes(vault.tenant, "private session", bool)
+
+    def notice(self, session: str, prompt: str) -> None:
+        """Every prompt must come here before the reply to it is kept."""
+        if without_private(prompt) != prompt and not self._private.get(session):
+            self._private.put(session, True, expires_at=time.time() + _PRIVATE_SECONDS)
+
+    def was_purged(self, workspace_id: str, session: str) -> bool:
+        """Whether something that was said in the session has been purged."""
+        origin = session_origin(self._vault, workspace_id, session)
+        return self._vault.origins.erased(workspace_id, [origin], time.time())
+
+    def may_quote(self, workspace_id: str, session: str) -> bool:
+        """Whether the agent has been told nothing that is private or purged."""
+        served = set(self._served_to(session))
+        live = self._vault.records.stubs_of_families(served, Purpose.HISTORY)
+        return {stub.family for stub in live} == served and not (
+            self._private.get(session) or self.was_purged(workspace_id, session)
+        )
+
+    def origins(self, workspace_id: str, session: str) -> list[str]:
+        """What the agent's words must die with: the session's memories, and those it was handed."""
+        return [session_origin(self._vault, workspace_id, session), *self._served_to(session)]
