@@ -25,6 +25,7 @@ from talaria_daemon.parts import Part, load_embedder
 from talaria_daemon.recall.sessions import Sessions
 from talaria_daemon.scanner import Scanner
 from talaria_daemon.settings import Settings
+from talaria_daemon.sharing.mirrors import Mirrors
 from talaria_daemon.worker import Foreground, Handler, Worker
 from talaria_daemon.workspaces.registry import Workspaces
 
@@ -70,6 +71,8 @@ class Core:
             propose = partial(propose_claims, self.curator, self.library.screen, jobs)
             self.slow_worker.handlers[CLAIMS] = Handler(propose, CLAIMS_BATCH)
             jobs.on_arrival = self._wake_workers
+            self.mirrors = Mirrors(self.engine, self.library, self.workspaces, talaria.foreground)
+            opened.callback(self.mirrors.close)
             for worker in (self.worker, self.slow_worker):
                 worker.start()
                 opened.callback(worker.stop)
@@ -80,12 +83,13 @@ class Core:
     def pending_jobs(self) -> int:
         # Work moves from one queue to the next, so it is counted from the far end as well.
         before = self.worker.pending
-        return max(before + self.slow_worker.pending, self.worker.pending)
+        return max(before + self.mirrors.pending + self.slow_worker.pending, self.worker.pending)
 
     def served_to(self, session_id: str) -> Sequence[str]:
         return list(self.sessions.get(session_id).has.values())
 
     def catch_up_soon(self) -> None:
+        self.mirrors.catch_up_soon()
         self.worker.occasionally("expire", lambda: discard_expired_notes(self.engine.store))
         if self.settings.capture:
             self.worker.occasionally("catch up", self.capture.catch_up)

@@ -15,6 +15,7 @@ from talaria_daemon.memories.transfer import import_rows
 from talaria_daemon.operations.registry import Call, Reply, operation
 from talaria_daemon.operations.views import summary
 from talaria_daemon.service import LOCAL
+from talaria_daemon.sharing.erasure import erasing_everything, erasing_memory, erasing_workspace
 
 
 @operation("add")
@@ -81,24 +82,29 @@ def purge(call: Call, id: str) -> Reply:
     """Found by its row alone, so that a damaged or restricted memory can be purged too."""
     family = call.library.identify(id, Purpose.GOVERN).family
     call.core.worker.flush()  # Or a prompt still in memory could put a copy back.
-    return {"receipts": call.core.vault.governance.erase(family)}
+    with erasing_memory(call.core, family) as notes:
+        receipts = call.core.vault.governance.erase(family)
+    return {"receipts": receipts, "notes": notes}
 
 
 @operation("purge-workspace", user_only=True)
 def purge_workspace(call: Call) -> Reply:
-    return {"receipts": call.core.vault.governance.forget(call.workspace_id, defer=False)}
+    with erasing_workspace(call.core, call.workspace_id) as notes:
+        receipts = call.core.vault.governance.forget(call.workspace_id, defer=False)
+    return {"receipts": receipts, "notes": notes}
 
 
 @operation("reset", user_only=True)
 def reset(call: Call) -> Reply:
     watched = call.core.capture.watched()
-    closure = call.core.engine.erase_tenant(LOCAL)
+    with erasing_everything(call.core) as notes:
+        closure = call.core.engine.erase_tenant(LOCAL)
     call.talaria.reopen()
     core = call.talaria.core
     core.vault.receipts.keep([closure])
     for agent, folder in watched.items():
         core.capture.watch(agent, folder)
-    return {"receipts": [closure]}
+    return {"receipts": [closure], "notes": notes}
 
 
 @operation("import")

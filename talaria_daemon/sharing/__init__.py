@@ -1,0 +1,1 @@
+"""Memories in plain files, for a team: the mirror, and promotion into instructions files."""
