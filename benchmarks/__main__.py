@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from benchmarks import features, footprint, hooks, locomo, recall, search, v1
+from benchmarks import features, footprint, hooks, learning, locomo, recall, search, v1
 from benchmarks.peers import compare
 from benchmarks.report import Figure, machine, table
 from benchmarks.run import Run
@@ -26,6 +26,7 @@ SECTIONS: dict[str, Callable[[Run], Iterable[Figure]]] = {
     "locomo": locomo.measure,
     "peers": compare.measure,
     "v1": v1.measure,
+    "capture": learning.measure,
     "features": features.measure,
     "footprint": footprint.measure,
 }

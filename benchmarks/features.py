@@ -17,10 +17,9 @@ from benchmarks.timing import process, timed
 from tests.support.daemon import TALARIA, Installation
 
 _IMPORTED = 200
-_ON_A_MEMORY = ("show", "explain", "pin", "unpin", "forget", "restore", "hold", "release")
-_ON_A_MEMORY += ("restrict", "lift")
-_COMMANDS = ("status", "list", "review", "why", "handoff", "export", "workspace list")
-_COMMANDS += ("receipts list",)
+_UNDONE = (("pin", "unpin"), ("forget", "restore"), ("hold", "release"), ("restrict", "lift"))
+_ON_A_MEMORY = ("show", "explain", *(verb for pair in _UNDONE for verb in pair))
+_COMMANDS = "status, list, review, why, handoff, export, workspace list, receipts list"
 _PAGED = ("list", "review", "timeline", "receipts")
 _PAGE_SIZE = 50
 
@@ -59,8 +58,9 @@ def _command_line(run: Run, talaria: Installation) -> Timings:
         yield "CLI edit", _command(talaria, "edit", id, row["content"] + " It was checked.")
         for verb in _ON_A_MEMORY:
             yield f"CLI {verb}", _command(talaria, verb, id)
+        yield "CLI promote --dry-run", _command(talaria, "promote", id, "--dry-run")
         yield "CLI purge", _command(talaria, "purge", id, "--yes")
-        for command in _COMMANDS:
+        for command in _COMMANDS.split(", "):
             yield f"CLI {command}", _command(talaria, *command.split())
 
 
@@ -142,4 +142,8 @@ def _whole_store(run: Run, talaria: Installation) -> Timings:
         elapsed = _command(talaria, "backup", verb, folder / "backup", stdin=b"a long passphrase\n")
         yield f"CLI backup {verb}", elapsed
     talaria.settle(SETTLE_SECONDS)
-    yield "CLI purge --workspace", _command(talaria, "purge", "--workspace", "--yes")
+    for verb in ("enable", "sync", "status"):
+        yield f"CLI mirror {verb}", _command(talaria, "mirror", verb)
+    yield "CLI add with a mirror", _command(talaria, "add", "The mirror holds this one too.")
+    talaria.settle(SETTLE_SECONDS)
+    yield "CLI purge --workspace with a mirror", _command(talaria, "purge", "--workspace", "--yes")

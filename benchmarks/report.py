@@ -37,6 +37,8 @@ class Figure(Struct, frozen=True):
 
 def number(value: float) -> str:
     size = abs(value)
+    if isinstance(value, int):
+        return f"{value:,}"
     return f"{value:,.{0 if size >= 100 else 1 if size >= 10 else 2 if size >= 1 else 3}f}"
 
 
