@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -17,6 +18,8 @@ from tests.support.daemon import Installation, git
 # Long enough to index the largest store on a busy machine.
 SETTLE_SECONDS = 3600
 _ROWS_AN_IMPORT = 10_000
+# About a second of indexing.
+_SHORT_QUEUE = 200
 # A workspace is known by its remote, so a copy of a store finds its memories from any folder.
 _REMOTE = "https://example.com/benchmark.git"
 
@@ -89,6 +92,9 @@ def load(talaria: Installation, rows: Sequence[dict[str, str]], cwd: Path | None
     """Import the rows as verified, and wait until they can all be found."""
     for start in range(0, len(rows), _ROWS_AN_IMPORT):
         talaria.op("import", cwd=cwd, rows=rows[start : start + _ROWS_AN_IMPORT], verified=True)
+        # Counting a long queue is work too, so it is done seldom.
+        while talaria.op("status")["pending_jobs"] > _SHORT_QUEUE:
+            time.sleep(1)
     talaria.settle(SETTLE_SECONDS)
 
 
