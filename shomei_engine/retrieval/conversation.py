@@ -21,13 +21,16 @@ _FROM_THE_DATE = 60
 
 def widen(view: View, probe: Probe, seeds: Ints, bm25: Numbers) -> Ints:
     """The seeds, the best records from a named date, and their neighbours, in order."""
-    dated = seeds[seeds >= view.first_dated]
-    if probe.date and view.first_dated < view.size:
-        near = _nearness(view, probe, view.at)
-        dated = np.concatenate([dated, best((near > 0.3) * near * (bm25 + 0.1), _FROM_THE_DATE)])
-    around = (dated[:, None] + np.arange(-1, 2)).clip(0, view.size - 1)
-    around = around[view.sittings[around] == view.sittings[dated][:, None]]
-    places = np.sort(np.concatenate([seeds, around]))
+    if view.first_dated < view.size:
+        dated = seeds[seeds >= view.first_dated]
+        if probe.date:
+            near = _nearness(view, probe, view.at)
+            worth = (near > 0.3) * near * (bm25 + 0.1)
+            dated = np.concatenate([dated, best(worth, _FROM_THE_DATE)])
+        around = (dated[:, None] + np.arange(-1, 2)).clip(0, view.size - 1)
+        around = around[view.sittings[around] == view.sittings[dated][:, None]]
+        seeds = np.concatenate([seeds, around])
+    places = np.sort(seeds)
     return places[np.diff(places, prepend=-1) > 0]
 
 

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from shomei_engine.retrieval import postings, terms
 from shomei_engine.retrieval.dates import TELLS_WHEN
 from shomei_engine.retrieval.model import Embedder, Floats, Reading, unit
+from shomei_engine.retrieval.native import numkong
 from shomei_engine.retrieval.topics import topics_of
 from shomei_engine.retrieval.words import SILENT
 
@@ -42,6 +43,8 @@ _LEVELS = np.array([-1.510, -0.4528, 0.4528, 1.510], np.float32)
 _SHIFTS = np.arange(0, 8, 2, dtype=np.uint8)
 _BYTE_LEVELS = _LEVELS[np.arange(256)[:, None] >> _SHIFTS & 3]
 
+Int8s = NDArray[np.int8]
+
 
 class Features(msgspec.Struct, frozen=True):
     summary: bytes
@@ -65,11 +68,19 @@ def vector_offset(summary: bytes) -> int:
     return HEADER.size + count * postings.POSTING.itemsize
 
 
-def quantise(vector: Floats) -> NDArray[np.int8]:
+def quantise(vector: Floats) -> Int8s:
     """One scale for all vectors, so that inner products order them as cosines do."""
     scaled = np.rint(vector * (127 * len(vector) ** 0.5 / _DEVIATIONS))
-    quantised: NDArray[np.int8] = np.clip(scaled, -127, 127).astype(np.int8)
+    quantised: Int8s = scaled.clip(-127, 127).astype(np.int8)
     return quantised
+
+
+def scan(vectors: Int8s, vector: Int8s) -> Floats:
+    """The cosine of each quantised vector with one other, to within about a hundredth."""
+    # usearch's own search takes five times as long as this, its bare kernel, and has no filter.
+    products: Floats = np.asarray(numkong.cdist(vector[None], vectors, "dot"), np.float32)[0]
+    products *= (_DEVIATIONS / 127) ** 2 / len(vector)
+    return products
 
 
 def content_words(reading: Reading) -> tuple[list[str], Floats]:

@@ -9,8 +9,8 @@ from shomei_engine.retrieval.words import GRAMMAR
 
 # The model's time is linear in its input, so two passages of this size bound a prompt's cost.
 _PASSAGE = 280
-# The previous turn is read on top of a prompt that is meant to be quick, so it gets less.
-_TURN_PART = 90
+# The previous turn stands in for a short prompt, so its two parts together are about that long.
+_OPENING, _CLOSING = 40, 70
 # People type before or after what they paste, so the request is looked for at the ends.
 _END = 1500
 # Errors are looked for in this much of each end, and among this many lines that may be one.
@@ -64,12 +64,13 @@ def passages(text: str) -> list[str]:
 
 def topic(context: str) -> str:
     """What a turn was about: how the prompt opened, and how the reply closed."""
-    opening = _sentences(context[:_END])[:1]
-    closing = _sentences(context[-_END:])[-2:]
-    ending = " ".join(sentence for sentence in closing if sentence not in opening)
-    if len(ending) > _TURN_PART:
-        ending = ending[-_TURN_PART:].split(" ", 1)[-1]
-    return f"{''.join(opening)[:_TURN_PART]} {ending}".strip()
+    opening = "".join(_sentences(context[:_END])[:1])
+    closing = " ".join(line for line in _sentences(context[-_END:])[-2:] if line != opening)
+    if len(opening) > _OPENING:
+        opening = opening[:_OPENING].rsplit(" ", 1)[0]
+    if len(closing) > _CLOSING:
+        closing = closing[-_CLOSING:].split(" ", 1)[-1]
+    return f"{opening} {closing}".strip()
 
 
 def _sentences(text: str) -> list[str]:

@@ -1,15 +1,12 @@
 """Turning a prompt or a search into what the index looks for."""
 
-import re
-from itertools import pairwise
-
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from shomei_engine.retrieval import focus, terms
+from shomei_engine.retrieval import focus, precedents, terms
 from shomei_engine.retrieval.dates import ASKS_WHEN, Date, named_date
-from shomei_engine.retrieval.features import content_words, quantise
+from shomei_engine.retrieval.features import Int8s, content_words, quantise
 from shomei_engine.retrieval.model import Embedder, Floats, unit
 from shomei_engine.retrieval.postings import Ints
 from shomei_engine.retrieval.terms import Form
@@ -46,8 +43,11 @@ _GO_ON = ASSENT - {"ok", "okay"} | {"do", "go", "fix", "try"}
 class Meaning(msgspec.Struct, frozen=True):
     """What the model made of a passage."""
 
-    model_id: str
-    vector: NDArray[np.int8]
+    vector: Int8s
+    intent: float
+    """Above zero for project work, and below for small talk, trivia and mechanical edits."""
+    expected: Floats
+    """Points towards the kind of memory that prompts like this one needed."""
     words: Floats
     """A unit vector for each content word."""
     word_terms: Ints
@@ -64,7 +64,7 @@ class Probe(msgspec.Struct, frozen=True):
     names: NDArray[np.bool_]
     """Which terms are whole identifiers or paths."""
     topics: Ints
-    phrases: frozenset[str]
+    phrases: Ints
     meaning: Meaning | None
     understood: bool
     """Whether the meaning can be trusted. To an English model, all Chinese looks alike."""
@@ -84,15 +84,12 @@ def parse_query(text: str, embedder: Embedder | None, *, context: str = "") -> Q
     """Parse any text. `context` is the previous turn, used only when the text leans on it."""
     passages = focus.passages(text)
     if context and len(passages) == 1 and _leans_back(passages[0]):
-        own = passages if terms.count_subjects(passages[0]) else []
-        passages = [*own, focus.topic(context)]
+        turn = focus.topic(context)
+        if terms.count_subjects(passages[0]):
+            # One run of the model is all that a short prompt should cost.
+            return Query((_probe(passages[0], embedder), _probe(turn, None)))
+        passages = [turn]
     return Query(tuple(_probe(passage, embedder) for passage in passages if passage))
-
-
-def phrases(text: str) -> frozenset[str]:
-    """Words and pairs of words, small ones included: they show what kind of prompt this is."""
-    words = re.findall(r"\w\w+", text.lower())
-    return frozenset([*words, *map(" ".join, pairwise(words))])
 
 
 def _leans_back(text: str) -> bool:
@@ -107,8 +104,9 @@ def _leans_back(text: str) -> bool:
 
 def _probe(text: str, embedder: Embedder | None) -> Probe:
     found = list(terms.split(text))
-    wanted = [(word, form) for word, form in found if form is not Form.FILLER] or found
-    forms = dict(zip(terms.hashes([w for w, _ in wanted]), (f for _, f in wanted), strict=True))
+    hashed = terms.hashes([word for word, _ in found])
+    every = [(term, form) for term, (_, form) in zip(hashed, found, strict=True)]
+    forms = dict([(term, form) for term, form in every if form is not Form.FILLER] or every)
     weak = [term in terms.EVERYDAY_TERMS or form is Form.FILLER for term, form in forms.items()]
     # `NOT` or one Chinese character, sent alone, is a keyword and not small talk.
     lone = len(found) == 1 and found[0][0] not in ASSENT | COURTESY
@@ -116,13 +114,14 @@ def _probe(text: str, embedder: Embedder | None) -> Probe:
     chatting = all(weak) and (
         Form.FILLER in forms.values() or any(word in ASSENT | COURTESY for word, _ in found)
     )
-    meaning = _meaning(text, embedder) if embedder else None
+    phrases = precedents.phrases_of(hashed)
+    meaning = _meaning(text, phrases, embedder) if embedder else None
     return Probe(
         terms=np.array(list(forms), np.int64),
         weights=np.where(weak, 1 if keyword else _EVERYDAY_WEIGHT, 1).astype(np.float32),
         names=np.array([form is Form.NAME for form in forms.values()], np.bool_),
         topics=np.array(sorted(set(topics_of(forms))), np.int64),
-        phrases=phrases(text),
+        phrases=phrases,
         meaning=meaning,
         understood=bool(embedder and meaning and len(meaning.words) and embedder.understands(text)),
         has_subject=bool(found) and (keyword or not chatting),
@@ -131,12 +130,17 @@ def _probe(text: str, embedder: Embedder | None) -> Probe:
     )
 
 
-def _meaning(text: str, embedder: Embedder) -> Meaning:
+def _meaning(text: str, phrases: Ints, embedder: Embedder) -> Meaning:
     reading = embedder.read(text, _QUERY_TOKENS)
     words, vectors = content_words(reading)
+    vector, known = quantise(reading.vector), precedents.shipped()
+    # The precedents mean nothing under any model but the one that they were fitted to.
+    fitted = known.model_id == embedder.model_id
+    intent, expected = known.predict(vector, phrases) if fitted else (0.0, 0 * reading.vector)
     return Meaning(
-        embedder.model_id,
-        quantise(reading.vector),
+        vector,
+        intent,
+        expected,
         unit(vectors),
         np.array(terms.hashes(words), np.int64),
         np.maximum(vectors @ reading.vector, np.float32(1e-3)),

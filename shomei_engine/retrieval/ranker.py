@@ -7,7 +7,6 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from shomei_engine.retrieval.model import unit
 from shomei_engine.retrieval.postings import Ints
 from shomei_engine.retrieval.query import Probe
 from shomei_engine.retrieval.signals import Candidates, Numbers, Signals
@@ -16,13 +15,14 @@ Details = Callable[[Sequence[int]], Sequence[bytes]]
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 # From this cosine up two texts say much the same, whether or not they sound like project work.
 _PARAPHRASE = 0.6
-# Sounding like project work must not be enough by itself to have a memory served.
-_SUREST_INTENT = 1.5
 # Log odds added for holding every word asked for. Such queries are too few in the fitting data.
 _EXACT_LEAD = 3.0
 # Once something is relevant, the floor eases for rivals within these log odds of the leader,
 # which the order cannot tell from it, and rises for those further behind.
-_CLOSE_BEHIND = 4.0
+_CLOSE_BEHIND = 2.0
+_MOST_ADDED = 2.0
+# It never rises for a rival this like the leader, which may be the newer value of the same fact.
+_SAME_FACT = 0.4
 
 
 class Stage(msgspec.Struct, frozen=True):
@@ -34,31 +34,12 @@ class Stage(msgspec.Struct, frozen=True):
     """A document is relevant when this is positive."""
 
 
-class Intent(msgspec.Struct, frozen=True):
-    """A linear head that tells project work from small talk, trivia and mechanical edits."""
-
-    model_id: str
-    weights: list[float]
-    phrases: dict[str, float]
-    bias: float
-
-    def log_odds(self, probe: Probe) -> float:
-        """Zero, for no opinion, under any model but the one that it was fitted to."""
-        meaning = probe.meaning
-        if meaning is None or meaning.model_id != self.model_id:
-            return 0.0
-        odds = float(unit(meaning.vector.astype(np.float32)) @ self.weights) + self.bias
-        odds += sum(self.phrases.get(phrase, 0.0) for phrase in probe.phrases)
-        return min(odds, _SUREST_INTENT)
-
-
 class Weights(msgspec.Struct, frozen=True):
     """A document is scored by the last stage that it has the signals for."""
 
     keywords: Stage
     vectors: Stage
     words: Stage
-    intent: Intent
 
 
 WEIGHTS = msgspec.json.decode(WEIGHTS_FILE.read_bytes(), type=Weights)
@@ -89,7 +70,6 @@ def rank(
 ) -> tuple[Numbers, NDArray[np.bool_]]:
     """Each candidate's log odds, and whether it clears the floor."""
     signals, embedded = candidates.signals, candidates.embedded
-    signals["intent"] = signals["bias"] * weights.intent.log_odds(probe)
     order, floor = _score(signals, weights.vectors)
     if not embedded.all():
         by_keywords = _score(signals, weights.keywords)
@@ -100,7 +80,9 @@ def rank(
         order[top], floor[top] = _score(closer, weights.words)
     order += _EXACT_LEAD * (candidates.exact & probe.has_subject)
     if floor.max() > 0:
-        floor += np.maximum(1 - (order.max() - order) / _CLOSE_BEHIND, -1)
+        ease = np.maximum(1 - (order.max() - order) / _CLOSE_BEHIND, -_MOST_ADDED)
+        alike = candidates.vectors @ candidates.vectors[order.argmax()] >= _SAME_FACT
+        floor += np.where(alike, np.maximum(ease, 0), ease)
     certain = candidates.exact | (embedded & (signals["cosine"] >= _PARAPHRASE))
     # Rounded, or the arithmetic's last bits would decide between equal documents.
     return order.round(3), ((floor > 0) | certain) & probe.has_subject

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shomei_engine.retrieval import conversation
-from shomei_engine.retrieval.features import word_similarities
-from shomei_engine.retrieval.model import Floats
+from shomei_engine.retrieval.features import Int8s, quantise, word_similarities
+from shomei_engine.retrieval.model import Floats, unit
 from shomei_engine.retrieval.postings import Ints
 from shomei_engine.retrieval.query import Meaning, Probe
 from shomei_engine.retrieval.table import View, best, cosines
@@ -34,6 +34,16 @@ _USUAL_LIKENESS = 0.3
 _LENGTHS = (4, 50)
 # A term is rare when fewer than about the square root of all documents hold it.
 _RARE = 0.5
+# Sounding like project work must not be enough by itself to have a memory served.
+_SUREST_INTENT = 0.7
+# Below this many documents a chance match grows unlikely, so a weaker one means more.
+_FEW = 30
+# How far the scan leans from the prompt towards the memory that its precedents expect.
+_LEAN = 2.0
+_OFF_TOPIC = -0.3
+# A word's usual match is its mean over these ranks, and this much when there are few documents.
+_ALSO_MATCHED = slice(2, 8)
+_USUAL_MATCH = 0.3
 
 
 class Candidates:
@@ -57,7 +67,7 @@ class Candidates:
 
         seeds = [best(bm25 + topic / 2, count)]
         if probe.meaning:
-            seeds.append(view.closest(probe.meaning.vector, count))
+            seeds.append(view.closest(_sought(probe.meaning, view), count))
         self.places: Ints = conversation.widen(view, probe, np.concatenate(seeds), bm25)
         self.keys: Ints = view.keys[self.places]
         self.embedded = view.embedded[self.places] & probe.understood
@@ -71,11 +81,14 @@ class Candidates:
         self.exact = held.all(axis=0) & (worth.max(initial=0) >= _RARE)
         """Holds every term of the probe, one of them rare."""
 
-        cosine = distinct = np.zeros(len(self.places), np.float32)
+        cosine = distinct = expected = np.zeros(len(self.places), np.float32)
+        self.vectors = vectors = view.vectors(self.places)
         if probe.meaning and view.embedded[self.places].any():
-            vectors = view.vectors(self.places)
             cosine = cosines(vectors, probe.meaning.vector)
-            distinct = _distinct(vectors, cosine, self.places < view.first_dated)
+            alone = self.places < view.first_dated
+            expected = vectors @ probe.meaning.expected * alone
+            if probe.meaning.intent > _OFF_TOPIC:
+                distinct = _distinct(vectors, cosine, alone)
         whole = worth.sum() + 0.5
         bm25 = bm25[self.places]
         shares = worth[:, None] * held
@@ -93,6 +106,9 @@ class Candidates:
             "bm25_crowd": ones * _crowd(np.log1p(bm25), 0.0, 1.0),
             "cosine": cosine,
             "distinct": distinct,
+            "expected": expected,
+            "intent": ones * _intent(probe, view.size),
+            "few": ones * np.log(max(_FEW / view.size, 1)),
             "cosine_best": ones * cosine.max(initial=0),
             "cosine_crowd": ones * _crowd(cosine, *_CROWD_COSINE),
         }
@@ -110,11 +126,27 @@ class Candidates:
         salient = worth * np.sqrt(meaning.salience)
         strongest = np.sort(closest * worth, axis=1)[:, ::-1]
         mean = closest @ salient / salient.sum()
+        padded = np.vstack([closest, np.full((_ALSO_MATCHED.stop, len(worth)), _USUAL_MATCH)])
+        usual = np.sort(padded, axis=0)[::-1][_ALSO_MATCHED].mean(axis=0)
         return {
+            "lead_words": np.sort(np.maximum(closest - usual, 0), axis=1)[:, -2:].sum(axis=1),
             "words": mean,
             "words_best": np.full(len(mean), mean.max()),
             "best_words": strongest[:, :3].mean(axis=1),
         }
+
+
+def _intent(probe: Probe, size: int) -> float:
+    """Intent guards against chance matches, so it counts for less where there can be few."""
+    intent = min(probe.meaning.intent, _SUREST_INTENT) if probe.meaning else 0.0
+    return intent * min(0.25 + size / _FEW, 1)
+
+
+def _sought(meaning: Meaning, view: View) -> Int8s:
+    """Precedents are about project work, and say nothing of conversations or other subjects."""
+    if view.first_dated < view.size / 2 or meaning.intent < _OFF_TOPIC:
+        return meaning.vector
+    return quantise(unit(unit(meaning.vector.astype(np.float32)) + _LEAN * meaning.expected))
 
 
 def _rarity(holders: Ints, size: int) -> Numbers:

@@ -8,12 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shomei_engine.errors import InvalidInput
-from shomei_engine.retrieval.features import HEADER, vector_offset
+from shomei_engine.retrieval.features import HEADER, Int8s, scan, vector_offset
 from shomei_engine.retrieval.model import Floats, unit
-from shomei_engine.retrieval.native import numkong, usearch
+from shomei_engine.retrieval.native import usearch
 from shomei_engine.retrieval.postings import Ints, Matches, Postings
-
-Int8s = NDArray[np.int8]
 
 # Records written in turn belong to one sitting while their source times are this close.
 _SITTING_GAP = 1800.0
@@ -179,9 +177,7 @@ class View:
         """The places of the nearest vectors in view, by an exact scan."""
         rows = self._embedded_rows
         if len(rows) > count:
-            # usearch's search has no filter and takes five times as long as its bare kernel.
-            products = np.asarray(numkong.cdist(vector[None], self._vectors, "dot"))[0, rows]
-            rows = rows[best(products - products.min() + 1, count)]
+            rows = rows[best(scan(self._vectors, vector)[rows] + 2, count)]  # Made positive.
         return self._places[rows]
 
     def vectors(self, places: Ints) -> Floats:

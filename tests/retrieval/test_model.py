@@ -2,12 +2,14 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from shomei_engine.errors import Unavailable
 from shomei_engine.retrieval.model import TOKENIZER, WEIGHTS, Embedder, cached_model
+from shomei_engine.retrieval.precedents import shipped
 
 
 def python(code, **environment):
@@ -21,6 +23,17 @@ def test_a_vector_is_unit_length_and_independent_of_its_batch(embedder):
     assert np.allclose(np.linalg.norm(together, axis=1), 1)
     assert np.array_equal(together[0], embedder.embed(["short"])[0])
     assert embedder.embed([]).shape == (0, together.shape[1])
+
+
+def test_threads_may_share_one_embedder(embedder):
+    texts = [f"note {n} " * n for n in range(1, 25)]
+    with ThreadPoolExecutor(4) as pool:
+        vectors = [reading.vector for reading in pool.map(embedder.read, texts)]
+    assert np.array_equal(vectors, embedder.embed(texts))
+
+
+def test_the_precedents_were_fitted_to_the_default_model(embedder):
+    assert shipped().model_id == embedder.model_id
 
 
 def test_the_cache_is_found_where_the_hub_puts_it(model_folder, monkeypatch, tmp_path):

@@ -31,6 +31,10 @@ class Case:
     query: Query
     relevant: frozenset[int]
 
+    @property
+    def is_prompt(self) -> bool:
+        return self.source in PROJECTS
+
     def details(self, keys: Sequence[int]) -> list[bytes]:
         return [self.features[key].detail for key in keys]
 
@@ -54,7 +58,8 @@ def conversation(path: Path) -> Iterator[Case]:
     data = json.loads(path.read_text())
     turns = data["turns"]
     features = encode([turn["text"] for turn in turns], embedder())
-    table = Table()
+    table, undated = Table(), Table()
+    undated.add(Doc(n, made.summary, 0, None) for n, made in enumerate(features))
     table.add(Doc(n, features[n].summary, 0, turn["occurred_at"]) for n, turn in enumerate(turns))
     keys = {turn["id"]: key for key, turn in enumerate(turns)}
     for asked in data["questions"]:
@@ -62,6 +67,8 @@ def conversation(path: Path) -> Iterator[Case]:
         evidence = frozenset(keys.get(name, -1 - n) for n, name in enumerate(asked["evidence"]))
         query = parse_query(asked["question"], embedder())
         yield Case(path.stem, "conversation", features, table, query, evidence)
+        # Memories that stand alone and are not about software keep the plain signals honest.
+        yield Case(path.stem, "undated conversation", features, undated, query, evidence)
 
 
 def project(name: str) -> Iterator[Case]:
@@ -96,7 +103,8 @@ def project(name: str) -> Iterator[Case]:
         yield case("few", table([*few, *(keys[slug] for slug in slugs)]), query, slugs)
         if slugs:
             others = [key for slug, key in keys.items() if slug not in slugs]
-            yield case("few others", table(chance.sample(others, chance.choice(_FEW))), query, [])
+            for size in _FEW:  # In a small workspace, most requests have no memory yet.
+                yield case("few others", table(chance.sample(others, size)), query, [])
             if chance.random() < 0.3:
                 yield case("all others", table(others), query, [])
         if chance.random() < 0.2:

@@ -1,4 +1,4 @@
-"""Fit the ranker: `python -m training.recall.fit CONVERSATION.json...` rewrites weights.json."""
+"""Fit the precedents and the weights: `python -m training.recall.fit CONVERSATION.json...`."""
 
 import argparse
 import json
@@ -10,27 +10,26 @@ import msgspec
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from shomei_engine.retrieval.index import PROMPT_DEPTH, SEARCH_DEPTH, seeds_for
-from shomei_engine.retrieval.query import Probe, phrases
-from shomei_engine.retrieval.ranker import WEIGHTS_FILE, Intent, Stage, Weights, rerankable, weigh
+from shomei_engine.retrieval.query import Probe
+from shomei_engine.retrieval.ranker import WEIGHTS_FILE, Stage, Weights, rerankable, weigh
 from shomei_engine.retrieval.signals import Candidates, Numbers, Signals
-from training.recall import cases
+from training.recall import cases, precedents
 from training.recall.cases import Case
 
 # Signals of one document, and signals that are the same for all of a query's documents.
 KEYWORDS = ["bm25", "bm25_lead", "coverage", "name", "heading", "topic"]
-VECTORS = [*KEYWORDS, "cosine", "distinct"]
-WORDS = [*VECTORS, "words", "best_words"]
+VECTORS = [*KEYWORDS, "cosine", "distinct", "expected"]
+WORDS = [*VECTORS, "words", "best_words", "lead_words"]
 KEYWORD_QUERY = ["query_length", "bm25_crowd"]
 VECTOR_QUERY = [*KEYWORD_QUERY, "cosine_best", "cosine_crowd"]
 WORD_QUERY = [*VECTOR_QUERY, "words_best"]
 # The floor uses few signals: more fitted the projects no better, and learned their prose style.
-KEYWORD_FLOOR = ["bm25", "coverage", "name", "heading", "topic", "length"]
-VECTOR_FLOOR = [*KEYWORD_FLOOR, "cosine", "cosine_crowd", "intent"]
-WORD_FLOOR = [*VECTOR_FLOOR, "best_words"]
+KEYWORD_FLOOR = ["bm25", "coverage", "name", "heading", "topic", "length", "few"]
+VECTOR_FLOOR = [*KEYWORD_FLOOR, "cosine", "cosine_crowd", "intent", "expected"]
+WORD_FLOOR = [*VECTOR_FLOOR, "best_words", "lead_words"]
 AGAINST = {"cosine_crowd", "length"}
 KEYWORD_TURNS = [
     *(f"keywords_{side}" for side in ("before_2", "before", "after", "after_2")),
@@ -43,11 +42,11 @@ TURNS = [
     *("answers_meaning", "sitting_meaning"),
 ]
 
-# Chosen by holding out whole projects.
-PHRASE_SCALE = 0.5
 # Mild, because there are far more examples than weights.
 ORDER_PENALTY = 2e-3
 FLOOR_PENALTY = 10.0
+RUNNER_UP = 0.2
+"""What serving a wrong memory beside the right one counts for, against serving one alone."""
 QUIET = 0.9
 """The share of prompts with nothing relevant that the floor is set to leave alone."""
 QUIET_WITHOUT_MODEL = 0.8
@@ -68,7 +67,7 @@ class Example:
 
 
 def depth_of(case: Case) -> int:
-    return SEARCH_DEPTH if case.style == "conversation" else PROMPT_DEPTH
+    return PROMPT_DEPTH if case.is_prompt else SEARCH_DEPTH
 
 
 def without_model(probe: Probe) -> Probe:
@@ -77,17 +76,11 @@ def without_model(probe: Probe) -> Probe:
 
 def fit(given: Sequence[Case]) -> Weights:
     asked = [c for c in given if len(c.query.probes) == 1 and c.query.probes[0].has_subject]
-    projects = {case.source for case in asked if case.style != "conversation"}
-    # The floor must learn how far to trust the intent head on prompts that the head has not seen.
-    unseen = {name: _intent(projects - {name}) for name in projects}
     by_keywords, by_vectors, pools = [], [], []
     for case in asked:
         probe, seeds = case.query.probes[0], seeds_for(depth_of(case))
         plain = Candidates(case.table.view(), without_model(probe), seeds)
         pools.append(pool := Candidates(case.table.view(), probe, seeds))
-        if case.source in unseen:
-            intent = unseen[case.source].log_odds(probe)
-            pool.signals["intent"] = pool.signals["bias"] * intent
         by_keywords.append(Example(case, plain.signals, np.isin(plain.keys, [*case.relevant])))
         by_vectors.append(Example(case, pool.signals, np.isin(pool.keys, [*case.relevant])))
     vectors = _stage(by_vectors, VECTORS, TURNS, VECTOR_QUERY, VECTOR_FLOOR)
@@ -100,7 +93,6 @@ def fit(given: Sequence[Case]) -> Weights:
         _stage(by_keywords, KEYWORDS, KEYWORD_TURNS, KEYWORD_QUERY, KEYWORD_FLOOR),
         vectors,
         _stage(by_words, WORDS, TURNS, WORD_QUERY, WORD_FLOOR),
-        _intent(projects),
     )
 
 
@@ -109,7 +101,7 @@ def _stage(
 ) -> Stage:
     examples = [example for example in examples if len(example.right)]
     order = _log_odds(examples, _order(examples, own + turns), query)
-    prompts = [example for example in examples if example.case.style != "conversation"]
+    prompts = [example for example in examples if example.case.is_prompt]
     return Stage(_rounded(order), _rounded(_floor(prompts, order, floor)))
 
 
@@ -157,8 +149,8 @@ def _floor(examples: list[Example], order: dict[str, float], names: list[str]) -
     values = np.concatenate([example.matrix(names)[top] for example, top in pairs])
     right = np.concatenate([example.right[top] for example, top in pairs])
     asked = np.concatenate([[bool(example.case.relevant)] * len(top) for example, top in pairs])
-    # A runner-up beside a right answer is often partly right, so it is not taught as a mistake.
-    importance = right | ~asked
+    # A runner-up beside a right answer is often partly right, so it is a lesser mistake.
+    importance = np.where(right | ~asked, 1, RUNNER_UP)
     spread = values.std(axis=0) + 1e-9
     values = (values - values.mean(axis=0)) / spread
 
@@ -181,29 +173,6 @@ def _floor(examples: list[Example], order: dict[str, float], names: list[str]) -
     return floor | {"bias": -float(np.quantile(peaks, quiet))}
 
 
-def _intent(projects: set[str]) -> Intent:
-    data = [cases.read(f"projects/{name}") for name in sorted(projects)]
-    intents = cases.read("intents")
-    work = [text for one in data for texts in one["prompts"].values() for text in texts]
-    work += intents["needs_history"]
-    other = [text for one in data for text in one["quiet"] + one["near_misses"]] + intents[
-        "self_contained"
-    ]
-    texts = work + other
-    counter = CountVectorizer(analyzer=phrases, min_df=3)
-    vectors = cases.embedder().embed(texts)
-    values = np.c_[vectors, counter.fit_transform(texts).toarray() * PHRASE_SCALE]
-    model = LogisticRegression(class_weight="balanced")
-    model.fit(values, [True] * len(work) + [False] * len(other))
-    by_vector, by_phrase = np.split(model.coef_[0], [vectors.shape[1]])
-    return Intent(
-        cases.embedder().model_id,
-        by_vector.round(3).tolist(),
-        _rounded(dict(zip(counter.get_feature_names_out(), by_phrase * PHRASE_SCALE, strict=True))),
-        round(float(model.intercept_[0]), 3),
-    )
-
-
 def _rounded(weights: dict[str, float]) -> dict[str, float]:
     return {name: round(float(weight), 3) for name, weight in weights.items() if abs(weight) > 1e-3}
 
@@ -211,7 +180,10 @@ def _rounded(weights: dict[str, float]) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("conversations", nargs="+", type=Path)
-    given = cases.everything(parser.parse_args().conversations)
+    conversations = parser.parse_args().conversations
+    precedents.save(precedents.fit(cases.PROJECTS))
+    # The weights must learn how far to trust the precedents on projects that those have not seen.
+    given = precedents.held_out(cases.everything(conversations))
     WEIGHTS_FILE.write_text(json.dumps(msgspec.to_builtins(fit(given)), indent=1) + "\n")
 
 
