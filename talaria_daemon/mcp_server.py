@@ -1,7 +1,12 @@
 """The MCP server: a stdio shim that hands each tool call to the daemon, as an agent."""
 
+import io
+import sys
+from collections.abc import Iterable
+from itertools import chain
+from typing import TextIO, cast
+
 import anyio
-import msgspec
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -10,20 +15,36 @@ from mcp.server.stdio import stdio_server
 from shomei_engine.errors import Error
 from talaria_daemon import __version__
 from talaria_daemon.client import Client
-from talaria_daemon.mcp_tools import INSTRUCTIONS, TOOLS, Tool
+from talaria_daemon.mcp_greeting import REPLAYED
+from talaria_daemon.mcp_tools import INSTRUCTIONS, NAME, TOOLS, describe_tools
 
 
-def serve(client: Client) -> None:
-    """Until standard input ends. The daemon is left alone until a tool is called."""
-    anyio.run(_serve, client)
+class _Wire(io.TextIOBase):
+    """Standard input and output, for an SDK that joins after the greeting."""
+
+    def __init__(self, earlier: Iterable[bytes]) -> None:
+        self._lines = chain(earlier, sys.stdin.buffer)
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        return next(self._lines, b"").decode(errors="replace")
+
+    def write(self, line: str, /) -> int:
+        if f'"id":"{REPLAYED}"' not in line:
+            print(line, end="", flush=True)
+        return len(line)
 
 
-async def _serve(client: Client) -> None:
+def serve(client: Client, earlier: Iterable[bytes]) -> None:
+    """Reads the `earlier` lines, then standard input until it ends."""
+    anyio.run(_serve, client, anyio.wrap_file(cast(TextIO, _Wire(earlier))))
+
+
+async def _serve(client: Client, wire: anyio.AsyncFile[str]) -> None:
     # One call at a time: to reach a socket with a long path, the client changes folder.
     turn = anyio.CapacityLimiter(1)
 
     async def list_tools(*_: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_describe(*pair) for pair in TOOLS.items()])
+        return types.ListToolsResult(tools=[*map(types.Tool.model_validate, describe_tools())])
 
     async def call_tool(
         _: ServerRequestContext[object], call: types.CallToolRequestParams
@@ -33,31 +54,14 @@ async def _serve(client: Client) -> None:
         )
 
     server: Server[object] = Server(
-        "talaria",
+        NAME,
         version=__version__,
         instructions=INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
-    async with stdio_server() as (reader, writer):
+    async with stdio_server(wire, wire) as (reader, writer):
         await server.run(reader, writer, server.create_initialization_options())
-
-
-def _describe(name: str, tool: type[Tool]) -> types.Tool:
-    schema = msgspec.json.schema(tool)["$defs"][tool.__name__]
-    del schema["title"]
-    return types.Tool(
-        name=name,
-        description=" ".join(schema.pop("description").split()),
-        input_schema=schema,
-        # Without these, `codex exec` wants an approval that nobody is there to give.
-        annotations=types.ToolAnnotations(
-            read_only_hint=tool.read_only,
-            destructive_hint=False,
-            idempotent_hint=True,
-            open_world_hint=False,
-        ),
-    )
 
 
 def _call(client: Client, call: types.CallToolRequestParams) -> types.CallToolResult:

@@ -5,13 +5,14 @@ An agent pays for every word here in every session.
 
 from typing import Annotated, ClassVar, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, json
 
 from talaria_daemon.formats.rows import MAX_CONTENT
 
 # A sentence or two is what a person will read in the review queue.
 MAX_REASON = 500
 
+NAME = "talaria"
 INSTRUCTIONS = (
     "Talaria is this project's memory across sessions. Relevant notes arrive by themselves in "
     "<talaria-memory>. Use search for an earlier decision, procedure or failure that you were not "
@@ -62,3 +63,25 @@ class Report(Tool, frozen=True):
 
 
 TOOLS = {tool.__name__.lower(): tool for tool in (Search, Get, Remember, Report)}
+
+
+def describe_tools() -> list[dict[str, object]]:
+    """The tool list, as it goes over the wire."""
+    return [_describe(name, tool) for name, tool in TOOLS.items()]
+
+
+def _describe(name: str, tool: type[Tool]) -> dict[str, object]:
+    schema = json.schema(tool)["$defs"][tool.__name__]
+    del schema["title"]
+    return {
+        "name": name,
+        "description": " ".join(schema.pop("description").split()),
+        "inputSchema": schema,
+        # Without these, `codex exec` wants an approval that nobody is there to give.
+        "annotations": {
+            "readOnlyHint": tool.read_only,
+            "destructiveHint": False,
+            "idempotentHint": True,
+            "openWorldHint": False,
+        },
+    }

@@ -26,10 +26,12 @@ def registered(installation):
 
 
 class Session:
-    def __init__(self, process):
+    def __init__(self, process, version):
         self.process = process
         client = {"name": "test", "version": "1"}
-        self.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
+        self.introduction = self.ask(
+            "initialize", protocolVersion=version, capabilities={}, clientInfo=client
+        )
         self.send(method="notifications/initialized")
 
     def send(self, **message):
@@ -46,16 +48,16 @@ class Session:
 
 
 @contextmanager
-def session(installation):
+def session(installation, version="2025-06-18", env=None):
     with subprocess.Popen(
         registered(installation),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         cwd=installation.repo,
-        env={},
+        env=env or {},
         encoding="utf-8",
     ) as process:
-        yield Session(process)
+        yield Session(process, version)
     assert process.returncode == 0
 
 
@@ -79,6 +81,16 @@ def test_the_tool_list_is_short_and_needs_no_approval(agent):
     assert list(hints) == ["search", "get", "remember", "report"]
     assert [hint["readOnlyHint"] for hint in hints.values()] == [True, True, False, False]
     assert not any(hint["destructiveHint"] or hint["openWorldHint"] for hint in hints.values())
+
+
+def test_the_greeting_says_what_the_sdk_would_without_loading_it(talaria, capfd):
+    with session(talaria, env={"PYTHONPROFILEIMPORTTIME": "1"}) as greeted:
+        tools = greeted.ask("tools/list")
+    imports = capfd.readouterr().err
+    assert "msgspec" in imports and "pydantic" not in imports
+    with session(talaria, "2024-11-05") as by_sdk:
+        assert by_sdk.introduction | {"protocolVersion": "2025-06-18"} == greeted.introduction
+        assert by_sdk.ask("tools/list") == tools
 
 
 def test_what_an_agent_remembers_is_unconfirmed_and_stored_once(talaria, agent):

@@ -1,6 +1,6 @@
 """The MCP server, which the agents start."""
 
-import gc
+import sys
 from pathlib import Path
 
 from talaria_daemon.cli.framework import Arguments, Commands, Context
@@ -14,11 +14,11 @@ def register(commands: Commands) -> None:
 
 
 def mcp(context: Context, arguments: Arguments) -> None:
-    # The agent waits while the SDK loads. It makes no garbage, so looking for some is wasted time.
-    gc.disable()
-    from talaria_daemon.launch import adopt_home
-    from talaria_daemon.mcp_server import serve
+    from talaria_daemon.mcp_greeting import greet
 
-    gc.freeze()
-    gc.enable()
-    serve(Client(adopt_home(arguments.home) if arguments.home else context.home, "agent"))
+    if earlier := greet(sys.stdin.buffer, sys.stdout.buffer):
+        from talaria_daemon.launch import adopt_home
+        from talaria_daemon.mcp_server import serve
+
+        home = adopt_home(arguments.home) if arguments.home else context.home
+        serve(Client(home, "agent"), earlier)
