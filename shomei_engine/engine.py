@@ -86,9 +86,7 @@ class Engine:
             return vault
         with self._db.lock:
             rows = self._db.column("SELECT sealed_name FROM tenants WHERE id = ?", id)
-            key = self.store.find_key(id, self.store.root)
-            if id not in self._by_id and key and rows and rows[0]:
-                tenant = Tenant(self.store, id, key.unseal(rows[0], "name").decode(), key)
+            if id not in self._by_id and rows and rows[0] and (tenant := self._open(id, rows[0])):
                 vault = Vault(tenant, self.journal, self._embedder)
                 self._by_id[id] = self._by_name[tenant.name] = vault
             return self._by_id.get(id)
@@ -131,6 +129,17 @@ class Engine:
                  ORDER BY closure IS NULL DESC, rowid DESC LIMIT 1"""
         rows = self._db.rows(sql, self.name_hash(name))
         return (rows[0][0], rows[0][1]) if rows else (None, None)
+
+    def _open(self, id: str, sealed_name: bytes) -> Tenant | None:
+        try:
+            key = self.store.find_key(id, self.store.root)
+            return key and Tenant(self.store, id, key.unseal(sealed_name, "name").decode(), key)
+        except Damaged:
+            layout = self.store.layout
+            raise Damaged(
+                f"A tenant's key in {layout.slots}, or its row in {layout.database}, is damaged. "
+                "Put those files back, or restore a backup."
+            ) from None
 
     def _records_of(self, id: str) -> Records | None:
         vault = self.vault_by_id(id)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from shomei_engine.audit import damaged_records
 from shomei_engine.engine import Engine
 from shomei_engine.jobs import Job, Jobs, Lane
 from shomei_engine.record import Content, Purpose, Record
@@ -56,6 +57,17 @@ def index_records(
             if record.id in live:
                 publish(vault, record, prepared)
         queue.finish(jobs)
+
+
+def reindex_damaged(engine: Engine, vault: Vault) -> int:
+    """A record whose text still opens has lost nothing that cannot be computed again."""
+    suspects = [stub.seq for stub in damaged_records(vault)]
+    with vault.transaction():
+        readable = vault.records.by_seq(suspects, Purpose.GOVERN)
+        vault.records.mark_indexing([record.seq for record in readable], "pending")
+        for record in readable:
+            engine.jobs.put_for(vault.tenant, INDEX, record, Lane.INTERACTIVE)
+    return len(readable)
 
 
 def reindex_outdated(engine: Engine) -> None:

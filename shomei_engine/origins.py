@@ -3,10 +3,17 @@
 They outlive an erasure, so that reading the same messages again does not bring the record back.
 """
 
+import math
+import time
 from collections.abc import Iterable
 
 from shomei_engine.storage.database import IN, many
 from shomei_engine.tenant import Tenant
+
+# A cut-off this far ahead means that the clock was wrong, then or now.
+_CLOCK_JUMP = 3600.0
+# What was said this lately was said after such a cut-off, whatever the two times suggest.
+_JUST_NOW = 300.0
 
 
 class Origins:
@@ -34,6 +41,8 @@ class Origins:
     def erased(self, subject: str, fingerprints: Iterable[str], said_at: float) -> bool:
         """Ask in the transaction that would store what was learned from them."""
         sql = f"""SELECT 1 FROM erased_origins WHERE fingerprint {IN}
-                  UNION ALL SELECT 1 FROM cutoffs WHERE subject = ? AND at >= ?"""
+                  UNION ALL SELECT 1 FROM cutoffs WHERE subject = ? AND at BETWEEN ? AND ?"""
+        now = time.time()
+        until = now + _CLOCK_JUMP if abs(now - said_at) < _JUST_NOW else math.inf
         subject_hash = self._tenant.subject_hash(subject)
-        return bool(self._db.rows(sql, many(fingerprints), subject_hash, said_at))
+        return bool(self._db.rows(sql, many(fingerprints), subject_hash, said_at, until))

@@ -73,10 +73,12 @@ class Records:
             self._update([record.seq], "uses = ?, used_at = ?", current.uses, current.used_at)
         return msgspec.structs.replace(record, uses=current.uses, used_at=current.used_at)
 
-    def annotate(self, seen: Record, meta: msgspec.Raw, *, withheld: bool) -> None:
+    def annotate(
+        self, seen: Record, meta: msgspec.Raw, *, withheld: bool, purpose: Purpose = Purpose.HISTORY
+    ) -> None:
         """Change the application's notes on a record. Its text stays as it is."""
         with self.db.transaction():
-            flags = self._unchanged(seen).flags & ~Flag.WITHHELD | Flag.WITHHELD * withheld
+            flags = self._unchanged(seen, purpose).flags & ~Flag.WITHHELD | Flag.WITHHELD * withheld
             content = msgspec.structs.replace(seen.content, meta=meta)
             sealed = _seal(self.key_of(seen), content, seen.id, seen.subject_hash, seen.tier)
             self._update([seen.seq], "sealed = ?, flags = ?", sealed, flags)
@@ -154,9 +156,9 @@ class Records:
             for watcher in tuple(self.watchers):
                 watcher(stubs)
 
-    def _unchanged(self, seen: Record) -> Stub:
+    def _unchanged(self, seen: Record, purpose: Purpose = Purpose.HISTORY) -> Stub:
         current = self.stub(seen.id)
-        if not current or not servable(current, Purpose.HISTORY):
+        if not current or not servable(current, purpose):
             raise NotFound("It no longer exists.")
         if current.has(Flag.SUPERSEDED):
             raise Conflict("It was changed since you last saw it. Look at it again, then retry.")

@@ -47,6 +47,7 @@ class Journal:
         """The caller holds the writer lock from its checks until this returns."""
         assert not self._store.db.in_transaction, "a rollback could not take the entry back"
         self.catch_up()
+        self._store.require_in_place()
         self.ledger.append(encode(op))
         return self.catch_up()
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from shomei_engine.receipts.envelope import Envelope
-from shomei_engine.storage.database import IN, many
+from shomei_engine.storage.database import IN, decode_sound, many
 from shomei_engine.tenant import Tenant
 
 _decode = msgspec.json.Decoder(Envelope).decode
@@ -36,4 +36,4 @@ class Receipts:
     def _select(self, where: str, *parameters: object) -> list[Envelope]:
         # The plus keeps SQLite from walking the tenant's index when `where` has a better one.
         sql = f"SELECT envelope FROM receipts WHERE +tenant = ? AND {where}"
-        return [_decode(text) for text in self._db.column(sql, self._tenant.id, *parameters)]
+        return decode_sound(_decode, self._db.column(sql, self._tenant.id, *parameters))

@@ -8,6 +8,7 @@ from shomei_engine.receipts.envelope import Envelope
 from shomei_engine.receipts.schemas import CONTEXT_TRACE
 from shomei_engine.receipts.witness import omissions_commitment, served_set_witness
 from shomei_engine.sealing import new_id
+from shomei_engine.storage.database import decode_sound
 from shomei_engine.tenant import Tenant, pseudonym
 
 # For each tenant and channel: enough to look back over weeks of prompts, in about 2 MB.
@@ -76,4 +77,4 @@ class Traces:
 
     def _select(self, channel: str, where: str, *parameters: object) -> list[Trace]:
         sql = f"SELECT body FROM traces WHERE tenant = ? AND channel = ? AND {where}"
-        return [_decode(b) for b in self._db.column(sql, self._tenant.id, channel, *parameters)]
+        return decode_sound(_decode, self._db.column(sql, self._tenant.id, channel, *parameters))

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -19,6 +20,8 @@ KEY_FILE = "root.key"
 _SERVICE = "shomei-engine"
 # A keyring can wait for ever on an unlock dialog that nobody sees.
 KEYRING_SECONDS = 5.0
+# A call that hangs cannot be cancelled, and each has a thread and perhaps a dialog of its own.
+_calls_left = threading.Semaphore(3)
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -56,7 +59,7 @@ def open_root(folder: Path) -> tuple[Manifest, Key]:
 def read_manifest(folder: Path) -> Manifest:
     try:
         return msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
-    except (FileNotFoundError, msgspec.DecodeError):
+    except (FileNotFoundError, ValueError):
         raise Unavailable(
             f"{folder / MANIFEST} is missing or damaged, so the stored records cannot be opened. "
             "Put the key folder back, or restore a backup."
@@ -111,15 +114,17 @@ def _ask_keyring(call: Callable[[], str | None]) -> str | None:
             answer.set_result(call())
         except Exception as error:  # noqa: BLE001 - each back end raises classes of its own
             answer.set_exception(error)
+        finally:
+            _calls_left.release()
 
-    threading.Thread(target=ask, daemon=True).start()
-    try:
-        failure = answer.exception(KEYRING_SECONDS)
-    except TimeoutError as error:
-        failure = error
+    failure: BaseException | None = TimeoutError()
+    if _calls_left.acquire(timeout=KEYRING_SECONDS):
+        threading.Thread(target=ask, daemon=True).start()
+        with suppress(TimeoutError):
+            failure = answer.exception(KEYRING_SECONDS)
     if failure:
         raise Unavailable(
             f"The keyring is locked or does not answer ({type(failure).__name__}). "
-            "Unlock it and retry. A new store can use file custody instead."
+            "Unlock it and retry, or restart the daemon. A new store can use file custody instead."
         )
     return answer.result()

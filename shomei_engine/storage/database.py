@@ -4,9 +4,9 @@ import os
 import sqlite3
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -15,6 +15,7 @@ from shomei_engine.storage.files import faults_of, open_private, storage_fault
 from shomei_engine.storage.migrations import MIGRATIONS
 
 Row = tuple[Any, ...]
+T = TypeVar("T")
 
 # Matches against a list of any length passed as one parameter, made by `many`.
 IN = "IN (SELECT value FROM json_each(?))"
@@ -26,6 +27,15 @@ _IDLE_READERS = 8
 
 def many(values: Iterable[str | int]) -> str:
     return msgspec.json.encode(list(values)).decode()
+
+
+def decode_sound(decode: Callable[[bytes], T], values: Iterable[bytes]) -> list[T]:
+    """A damaged value costs itself alone."""
+    sound = []
+    for value in values:
+        with suppress(TypeError, ValueError):
+            sound.append(decode(value))
+    return sound
 
 
 def copy_database(source: sqlite3.Connection, path: Path) -> None:
@@ -196,7 +206,8 @@ class Database:
             )
         self._writer.executescript(
             """PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
-               PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608;"""
+               PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608;
+               PRAGMA fullfsync = ON;"""
         )
         for number, script in enumerate(MIGRATIONS[version:], version + 1):
             self._writer.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")

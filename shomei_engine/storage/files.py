@@ -5,7 +5,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -44,7 +44,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         with open(open_private(draft, os.O_TRUNC), "wb") as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            make_durable(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -55,9 +55,25 @@ def sync(path: Path) -> None:
     """Make a file's bytes, or a folder's list of names, durable."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        make_durable(descriptor)
     finally:
         os.close(descriptor)
+
+
+def make_durable(descriptor: int) -> None:
+    os.fsync(descriptor)
+    # On macOS that stops at the drive's cache, from which a row could land before its key.
+    if full := getattr(fcntl, "F_FULLFSYNC", None):
+        with suppress(OSError):  # Some file systems lack it.
+            fcntl.fcntl(descriptor, full)
+
+
+def identity(path: Path) -> int | None:
+    """Differs once the name leads to another file, for as long as the first is kept open."""
+    try:
+        return path.stat().st_ino
+    except FileNotFoundError:
+        return None
 
 
 def shred(path: Path) -> None:

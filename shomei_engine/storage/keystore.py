@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from shomei_engine.storage.files import faults_of, open_private, write_all
+from shomei_engine.storage.files import faults_of, make_durable, open_private, write_all
 
 # 16 bytes of owner id and 48 of wrapped key. It divides a disk sector, so no slot is ever torn.
 SLOT_BYTES = 64
@@ -83,7 +83,7 @@ class KeyStore:
     def sync(self) -> None:
         if self._dirty:
             with faults_of(self.path):
-                os.fsync(self._file)
+                make_durable(self._file)
             self._dirty = False
 
     def close(self) -> None:

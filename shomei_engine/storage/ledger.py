@@ -9,7 +9,13 @@ from typing import NamedTuple
 
 from shomei_engine.errors import Unavailable
 from shomei_engine.sealing import Key
-from shomei_engine.storage.files import faults_of, open_private, write_all, write_private
+from shomei_engine.storage.files import (
+    faults_of,
+    make_durable,
+    open_private,
+    write_all,
+    write_private,
+)
 
 WAY_OUT = "Put back the ledger that belongs to this store, or rebuild it (`doctor --repair`)."
 
@@ -57,7 +63,7 @@ class Ledger:
             try:
                 os.ftruncate(self._file, self._end)  # Drops a tail that a crash tore.
                 write_all(self._file, line, self._end)
-                os.fsync(self._file)
+                make_durable(self._file)
             except OSError:
                 os.ftruncate(self._file, self._end)
                 raise

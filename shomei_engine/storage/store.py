@@ -8,7 +8,13 @@ from shomei_engine.record import UNSETTLED, Flag
 from shomei_engine.sealing import Key
 from shomei_engine.storage.custody import MANIFEST, Custody, Manifest, create_root, open_root
 from shomei_engine.storage.database import IN, Database, many
-from shomei_engine.storage.files import exclusive, faults_of, private_folder, write_private
+from shomei_engine.storage.files import (
+    exclusive,
+    faults_of,
+    identity,
+    private_folder,
+    write_private,
+)
 from shomei_engine.storage.keystore import KeyStore
 from shomei_engine.storage.layout import Layout
 from shomei_engine.storage.ledger import Position
@@ -36,7 +42,8 @@ class Store:
             opened.callback(self.keys.close)
             self.db = Database(layout.database)
             opened.callback(self.db.close)
-            self.db.before_commit = self.keys.sync
+            self._opened = {p: identity(p) for p in (layout.database, layout.slots, layout.ledger)}
+            self.db.before_commit = self._before_commit
             self._claim_database()
             self.destroy_retired()
             self.close = opened.pop_all().close
@@ -83,6 +90,20 @@ class Store:
                 self.db.write("DELETE FROM jobs WHERE record = ?", id)
                 self.db.write("DELETE FROM links WHERE child = ?", id)
                 self.discard("records", [id])
+
+    def require_in_place(self) -> None:
+        """A write to a file that has lost its name would be lost, and an erasure in it untrue."""
+        for path, opened in self._opened.items():
+            with faults_of(path):
+                if identity(path) != opened:
+                    raise Unavailable(
+                        f"{path} was replaced or removed while it was in use, so nothing more is "
+                        "written. Restart the daemon."
+                    )
+
+    def _before_commit(self) -> None:
+        self.require_in_place()
+        self.keys.sync()
 
     def _claim_database(self) -> None:
         found = self.db.column("SELECT id FROM store")
