@@ -6,7 +6,6 @@ import logging
 import os
 import signal
 import ssl
-from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from functools import cached_property
@@ -16,6 +15,7 @@ from aiohttp import web
 
 from shomei_engine.errors import InvalidInput
 from talaria_daemon.home import SOCKET
+from talaria_daemon.http.connections import BoundedServer, Handler, claim_descriptors
 from talaria_daemon.http.control import ControlApi, error_response
 from talaria_daemon.service import Talaria
 from talaria_daemon.upgrade import Outdated, Version
@@ -29,8 +29,6 @@ log = logging.getLogger(__name__)
 LOOPBACK = "127.0.0.1"
 _THREADS = 16
 _DRAIN_SECONDS = 5.0
-
-Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 
 class Server:
@@ -54,6 +52,7 @@ class Server:
     async def serve(self) -> None:
         """Until a signal or a request says to stop. The current folder is the run folder."""
         talaria, loop, stopping = self._talaria, asyncio.get_running_loop(), self._stopping
+        claim_descriptors()
         loop.set_default_executor(ThreadPoolExecutor(_THREADS, "request"))
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, stopping.set)
@@ -84,8 +83,7 @@ class Server:
         return await self._control.handle(request)
 
     async def _runner(self, handler: Handler) -> web.ServerRunner:
-        server = web.Server(handler, access_log=None, auto_decompress=False)
-        runner = web.ServerRunner(server, shutdown_timeout=_DRAIN_SECONDS)
+        runner = web.ServerRunner(BoundedServer(handler), shutdown_timeout=_DRAIN_SECONDS)
         await runner.setup()
         self._listeners.push_async_callback(runner.cleanup)
         return runner
