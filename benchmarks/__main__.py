@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import tempfile
+import textwrap
 import time
 import traceback
 from collections.abc import Callable, Iterable
@@ -67,7 +68,7 @@ def run_section(run: Run, name: str) -> dict[str, Any]:
             run.figures[figure.name] = figure
     except Exception as error:  # noqa: BLE001 - one section's fault must not cost the others
         traceback.print_exc()
-        fault = f"{type(error).__name__}: {error}"
+        fault = textwrap.shorten(f"{type(error).__name__}: {error}", 300)
     seconds = time.monotonic() - start
     print(f"\n## {name}\n\n{table(figures)}\n")
     if fault:

@@ -80,11 +80,16 @@ class Run:
     def seeded(self, memories: int) -> Path:
         """A stopped home with that many memories, all indexed. Sections work on copies of it."""
         root, rows = self.stores / f"talaria-{memories}", self.rows(memories)
-        if not (root.exists() and _still_opens(root, rows)):
-            print(f"Seeding {memories:,} memories.", file=sys.stderr)
-            shutil.rmtree(root, ignore_errors=True)
+        held = _memories_in(root, rows[0]["content"]) if root.exists() else 0
+        if root.exists() and not held:
+            # If a new home does not start either, the fault is not the store's, and it stays.
+            with _installed(self.folder()) as fresh:
+                fresh.start().op("search", query="anything")
+            shutil.rmtree(root)
+        if held < memories:
+            print(f"Seeding {memories - held:,} of {memories:,} memories.", file=sys.stderr)
             with _installed(root) as talaria:
-                load(talaria.start(), rows)
+                load(talaria.start(), rows[held:])
         return root / "talaria"
 
 
@@ -92,10 +97,7 @@ def load(talaria: Installation, rows: Sequence[dict[str, str]], cwd: Path | None
     """Import the rows as verified, and wait until they can all be found."""
     for start in range(0, len(rows), _ROWS_AN_IMPORT):
         talaria.op("import", cwd=cwd, rows=rows[start : start + _ROWS_AN_IMPORT], verified=True)
-        # Counting a long queue is work too, so it is done seldom.
-        while talaria.op("status")["pending_jobs"] > _SHORT_QUEUE:
-            time.sleep(1)
-    talaria.settle(SETTLE_SECONDS)
+        _wait_for_index(talaria)
 
 
 def write_rows(path: Path, rows: Sequence[dict[str, str]]) -> Path:
@@ -114,16 +116,23 @@ def _installed(root: Path) -> Iterator[Installation]:
         talaria.stop()
 
 
-def _still_opens(root: Path, rows: Sequence[dict[str, str]]) -> bool:
-    """Opening it also applies any migration, once rather than in each copy."""
+def _memories_in(root: Path, known: str) -> int:
+    """0 if it no longer opens or searches. Any migration is done here, and not in each copy."""
     with _installed(root) as talaria:
         try:
             if talaria.run("daemon", "start", code=None).returncode:
-                return False
+                return 0
             listed = talaria.op("workspaces")
-            talaria.settle(SETTLE_SECONDS)
-            counts = {item["workspace_id"]: item["memories"] for item in listed["items"]}
-            found = talaria.op("search", query=rows[0]["content"])["items"]
+            _wait_for_index(talaria)
+            found = talaria.op("search", query=known, limit=100)["items"]
         except Error:
-            return False
-        return counts.get(listed["current"]) == len(rows) and bool(found)
+            return 0
+    counts = {item["workspace_id"]: int(item["memories"]) for item in listed["items"]}
+    return counts[listed["current"]] if any(m["content"] == known for m in found) else 0
+
+
+def _wait_for_index(talaria: Installation) -> None:
+    # Counting a long queue is work too, so it is done seldom.
+    while talaria.op("status")["pending_jobs"] > _SHORT_QUEUE:
+        time.sleep(1)
+    talaria.settle(SETTLE_SECONDS)
