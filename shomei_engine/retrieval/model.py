@@ -42,16 +42,19 @@ def cached_model() -> Path | None:
     return folder if all((folder / name).is_file() for name in (WEIGHTS, TOKENIZER)) else None
 
 
-def fetch_model() -> Path:
+def fetch_model(*, again: bool = False) -> Path:
     """The pinned snapshot, downloaded with a progress bar unless it is already cached."""
-    if folder := cached_model():
+    if not again and (folder := cached_model()):
         return folder
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # Read when the hub is imported.
     from huggingface_hub import hf_hub_download
 
     try:
-        hf_hub_download(REPOSITORY, WEIGHTS, revision=REVISION, token=False)
-        return Path(hf_hub_download(REPOSITORY, TOKENIZER, revision=REVISION, token=False)).parent
+        paths = [
+            hf_hub_download(REPOSITORY, name, revision=REVISION, token=False, force_download=again)
+            for name in (WEIGHTS, TOKENIZER)
+        ]
+        return Path(paths[-1]).parent
     except Exception as error:  # The hub, its HTTP client and its downloader share no error base.
         raise Unavailable(
             f"Could not download {REPOSITORY} ({type(error).__name__}). Check the connection "
