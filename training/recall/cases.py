@@ -103,8 +103,7 @@ def project(name: str) -> Iterator[Case]:
         yield case("few", table([*few, *(keys[slug] for slug in slugs)]), query, slugs)
         if slugs:
             others = [key for slug, key in keys.items() if slug not in slugs]
-            for size in _FEW:  # In a small workspace, most requests have no memory yet.
-                yield case("few others", table(chance.sample(others, size)), query, [])
+            yield case("few others", table(chance.sample(others, chance.choice(_FEW))), query, [])
             if chance.random() < 0.3:
                 yield case("all others", table(others), query, [])
         if chance.random() < 0.2:

@@ -51,6 +51,8 @@ QUIET = 0.9
 """The share of prompts with nothing relevant that the floor is set to leave alone."""
 QUIET_WITHOUT_MODEL = 0.8
 """Lower, because keywords alone would otherwise find too little to be of use."""
+QUIET_AMONG_FEW = 0.75
+"""The same share for real requests in a small workspace that lacks their memory."""
 SERVED = 3
 """The floor is fitted on as many documents as a prompt can be given."""
 
@@ -164,13 +166,22 @@ def _floor(examples: list[Example], order: dict[str, float], names: list[str]) -
     bounds = [(None, 0) if name in AGAINST else (0, None) for name in names]
     found = minimize(loss, np.zeros(len(names) + 1), jac=True, bounds=[(None, None), *bounds])
     floor = dict(zip(names, found.x[1:] / spread, strict=True))
-    peaks = [
-        weigh(example.signals, floor)[top].max()
-        for example, top in pairs
-        if example.case.style == "doubled" and not example.case.relevant
-    ]
+    floor["few"] = 0.0
+
+    def peaks(style: str) -> Numbers:
+        """For each prompt that should get nothing, its highest floor and its `few` signal."""
+        return np.array(
+            [
+                (weigh(example.signals, floor)[top].max(), example.signals["few"][0])
+                for example, top in pairs
+                if example.case.style == style and not example.case.relevant
+            ]
+        ).T
+
     quiet = QUIET if "cosine" in names else QUIET_WITHOUT_MODEL
-    return floor | {"bias": -float(np.quantile(peaks, quiet))}
+    floor["bias"] = -float(np.quantile(peaks("doubled")[0], quiet))
+    highest, few = peaks("few others")
+    return floor | {"few": max(-float(np.quantile(highest / few, QUIET_AMONG_FEW)), 0.0)}
 
 
 def _rounded(weights: dict[str, float]) -> dict[str, float]:
