@@ -255,3 +255,16 @@ def test_another_port_or_host_name_can_neither_get_nor_use_the_session(talaria, 
     )
     assert outcomes == [False, False] and not talaria.contents()
     assert tab.goto(f"http://rebound.test:{talaria.port}/ui/").status == 403
+
+
+def test_a_linked_memory_stays_chosen_though_it_is_not_in_the_list(talaria, visit):
+    hidden = talaria.add("We once used Jenkins.")
+    talaria.op("forget", id=hidden["memory_id"])
+    talaria.add("Invoices are rendered by WeasyPrint.")
+    tab = visit()
+    tab.goto(f"{tab.url}/{hidden['memory_id']}")
+    expect(tab.locator(".card")).to_contain_text("Jenkins")
+    tab.keyboard.press("p")
+    tab.get_by_role("button", name="Purge for good").click()
+    expect(tab.get_by_text("That memory is gone")).to_be_attached()
+    assert "Jenkins" not in tab.content()

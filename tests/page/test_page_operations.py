@@ -6,6 +6,7 @@ import pytest
 
 from shomei_engine.errors import Forbidden, InvalidInput
 from tests.support.daemon import Installation
+from tests.support.mock_model import MockModel, Structured
 
 
 @pytest.fixture(scope="module")
@@ -62,3 +63,16 @@ def test_activity_counts_a_memory_once_and_each_serving(talaria):
         0,
     ]
     assert [m["memory_id"] for m in activity["most_used"]] == [memory["memory_id"]]
+
+
+def test_activity_shows_the_tokens_that_the_curator_spent(install):
+    talaria = install()
+    with MockModel() as model:
+        model.steps = iter([Structured({"memories": []})])
+        settings = f'[curator]\nbackend = "openai"\nmodel = "m"\nbase_url = "{model.url}/v1"\n'
+        talaria.home.config.write_text(settings)
+        talaria.set_up().prompt("please look at the nightly build next")
+        talaria.settle()
+    activity = talaria.op("activity")
+    assert activity["curator"]
+    assert activity["days"][-1]["spent"] == talaria.op("status")["curator"]["tokens_today"] > 0

@@ -9,6 +9,11 @@ import { askToPurge } from "./erasure.js";
 const confirm = ({ memory_id, revision_id }) => call("confirm", { id: memory_id, revision_id });
 const apply = (verb, memory) => call(verb, { id: memory.memory_id });
 
+/** For the time that another memory takes to load: a key must not act on the one still showing. */
+export function suspendActions(within) {
+  for (const action of within.querySelectorAll(".actions button")) action.disabled = true;
+}
+
 /** `changed` redraws the page. It runs after a refusal too, which may mean that the page is stale. */
 export function actionsFor(memory, changed) {
   let deciding = false;
@@ -29,7 +34,7 @@ export function actionsFor(memory, changed) {
     );
   const undo = (hidden) =>
     button(
-      "Undo",
+      "Bring it back",
       async () => {
         await apply("restore", hidden);
         toast("Restored.");
@@ -44,7 +49,7 @@ export function actionsFor(memory, changed) {
       label,
       { key, tone: key === "n" ? "primary" : "plain" },
       () => confirm(kept).then(() => apply("forget", dropped)),
-      "Confirmed one and forgot the other.",
+      `Confirmed one and forgot the other${dropped.pinned ? ", which was pinned" : ""}.`,
       dropped,
     );
 
@@ -59,7 +64,8 @@ export function actionsFor(memory, changed) {
     unpin: () => simple("unpin", "Unpin", "i", "Unpinned."),
     resolve: () => simple("resolve", "Resolve", "v", "Marked as resolved."),
     restore: () => simple("restore", "Restore", "r", "Restored."),
-    edit: () => button("Edit", () => openEditor(memory, changed), { key: "e" }),
-    purge: () => button("Purge", () => askToPurge(memory, changed), { key: "p", tone: "wary" }),
+    edit: (label = "Edit") => button(label, () => openEditor(memory, changed), { key: "e" }),
+    purge: (label = "Purge") =>
+      button(label, () => askToPurge(memory, changed), { key: "p", tone: "wary" }),
   };
 }

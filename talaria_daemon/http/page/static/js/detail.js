@@ -12,7 +12,7 @@ const section = (title, items) => items.length && h("section", h("h2.label", tit
 const related = (memory) => h("p.related", { dir: "auto" }, linkTo(memory.memory_id, memory.title));
 
 function facts(memory) {
-  const last = memory.last_used_at ? `, last ${ago(memory.last_used_at)}` : "";
+  const last = memory.last_used_at ? ` (last: ${ago(memory.last_used_at)})` : "";
   const entries = [
     ["Recalled", memory.uses ? counted(memory.uses, "time") + last : "Not yet"],
     ["Branch", memory.branch],

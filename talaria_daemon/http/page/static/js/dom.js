@@ -61,7 +61,7 @@ export const emptyState = (title, ...lines) =>
     lines.map((line) => h("p", prose(line))),
   );
 
-// Long enough to read a sentence and reach for Undo.
+// Long enough to read a sentence and reach for its button.
 const TOAST_MS = 8000;
 let toastTimer;
 

@@ -74,5 +74,6 @@ export async function showStatements(receipts, notes = []) {
       button("Done", () => dismiss(dialog), { tone: "primary" }),
     ),
   );
-  dialog.querySelector(".primary").focus({ preventScroll: true });
+  dialog.querySelector(".primary").focus();
+  dialog.scrollTop = 0;
 }

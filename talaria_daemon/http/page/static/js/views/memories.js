@@ -1,5 +1,6 @@
 // Browse and search: a page of memories, and the chosen one beside it.
 
+import { suspendActions } from "../actions.js";
 import { latestOnly } from "../api.js";
 import { detail } from "../detail.js";
 import { button, emptyState, fill, h, heading, kbd, select } from "../dom.js";
@@ -69,12 +70,13 @@ export function memoriesView(root, changed, linkedId) {
     chosen = id;
     [...list.children].forEach((row, index) => (row.ariaCurrent = index === position() || null));
     list.children[position()]?.scrollIntoView({ block: "nearest" });
-    // Until the new one is here, a key must not act on the one that is still showing.
-    pane
-      .querySelector(".actions")
-      ?.querySelectorAll("button")
-      .forEach((b) => (b.disabled = true));
-    fill(pane, id && detail(await explain("explain", { id }), changed));
+    suspendActions(pane);
+    try {
+      fill(pane, id && detail(await explain("explain", { id }), changed));
+    } catch (refusal) {
+      if (refusal.code !== "not_found") throw refusal;
+      fill(pane, emptyState("That memory is gone", "It was purged or restricted."));
+    }
   }
 
   async function step(by) {
@@ -117,7 +119,9 @@ export function memoriesView(root, changed, linkedId) {
         tone: "quiet",
         disabled: to < 0 || to >= total,
       });
+    const hadFocus = groups.contains(document.activeElement);
     fill(groups, Object.entries(GROUPS).map(chip));
+    if (hadFocus) groups.querySelector("[aria-pressed=true]").focus();
     fill(list, items.map(row));
     fill(
       pager,
@@ -134,11 +138,12 @@ export function memoriesView(root, changed, linkedId) {
   async function refresh() {
     const reply = await browse("browse", { ...filter, limit: PAGE });
     const was = Math.max(position(), 0);
+    if (position() >= 0) linkedId = undefined;
     [items, total] = [reply.items, reply.counts[filter.group]];
     if (!items.length && filter.offset) return narrow({ offset: filter.offset - PAGE });
     // A link may lead to a memory that is on another page, or hidden.
-    if (position() < 0 && !linkedId) chosen = (items[was] ?? items.at(-1))?.memory_id;
-    linkedId = undefined;
+    const linked = linkedId && chosen === linkedId;
+    if (position() < 0 && !linked) chosen = (items[was] ?? items.at(-1))?.memory_id;
     draw(reply.counts);
     await choose(chosen);
   }

@@ -1,7 +1,7 @@
 // The review queue: one decision at a time, each a single key.
 
-import { actionsFor } from "../actions.js";
-import { call, latestOnly } from "../api.js";
+import { actionsFor, suspendActions } from "../actions.js";
+import { latestOnly } from "../api.js";
 import { button, emptyState, fill, h, heading } from "../dom.js";
 import { card } from "../memory.js";
 import { DOUBTS, number } from "../words.js";
@@ -28,13 +28,12 @@ function choices(memory, others, changed) {
   if (memory.reasons.includes("proposal")) {
     return [can.confirm("Accept"), can.forget("Reject"), can.purge()];
   }
-  if (others.length === 1) {
-    const sides = [can.keepNewer(others[0]), can.keepOlder(others[0])];
-    return [sides, can.confirm("Both are true", "plain"), can.edit(), can.purge()];
-  }
-  return others.length
-    ? [can.confirm("All are true"), can.edit(), can.forget("Forget older"), can.purge()]
-    : [can.confirm(), can.edit(), can.forget(), can.purge()];
+  if (!others.length) return [can.confirm(), can.edit(), can.forget(), can.purge()];
+  const verdicts =
+    others.length === 1
+      ? [can.keepNewer(others[0]), can.keepOlder(others[0]), can.confirm("Both are true", "plain")]
+      : [can.confirm("All are true"), can.forget("Forget older")];
+  return [verdicts, can.edit("Edit older"), can.purge("Purge older")];
 }
 
 export function reviewView(root, changed) {
@@ -50,11 +49,12 @@ export function reviewView(root, changed) {
     h(
       "button.line",
       { type: "button", onclick: () => goTo(offset + index + 1) },
-      h("span.text", { dir: "auto" }, memory.title || memory.content),
+      h("span.text", { dir: "auto" }, memory.content),
       h("span.muted", memory.reasons[0]),
     );
 
   async function refresh() {
+    suspendActions(root);
     const { items, total } = await ask("review", { offset, limit: UP_NEXT + 1 });
     const [memory, ...rest] = items;
     if (!memory && offset) return goTo(Math.max(total - 1, 0));
@@ -66,7 +66,8 @@ export function reviewView(root, changed) {
       );
       return fill(root, heading("Review"), taught);
     }
-    const others = await Promise.all(memory.others.map((m) => call("show", { id: m.memory_id })));
+    const others = [];
+    for (const other of memory.others) others.push(await ask("show", { id: other.memory_id }));
     const [question, advice] = DOUBTS[memory.reasons[0]];
     fill(
       root,
