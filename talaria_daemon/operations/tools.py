@@ -24,7 +24,7 @@ def search(call: Call, tool: Search) -> Reply:
         raise InvalidInput("The query is blank. Say what to look for.")
     found, _ = search_memories(library, place.id, place, tool.query, tool.limit, Trust.GENERATED)
     entries, room = [], injection.MAX_BYTES - injection.FENCE_BYTES
-    for memory, _score in found:
+    for memory in (memory for memory, _ in found if not memory.facts.proposal_for):
         notes = cautions(library, memory, place)
         entry = injection.whole(memory, notes)
         if injection.size(entry) > room:
@@ -81,6 +81,11 @@ def _find(call: Call, id: str) -> Memory:
         memory = call.library.get(call.library.identify(id, Purpose.HISTORY).family, Purpose.RECALL)
     except NotFound:
         memory = None
-    if not memory or memory.trust < Trust.GENERATED or memory.workspace_id not in reach:
+    if (
+        not memory
+        or memory.trust < Trust.GENERATED
+        or memory.workspace_id not in reach
+        or memory.facts.proposal_for
+    ):
         raise NotFound(_NO_SUCH_MEMORY)
     return memory

@@ -68,7 +68,9 @@ class Intake:
             owner = holder = self._twin(draft) or self._add(draft)
             if paired.id:
                 self._marks.set(self._marks.key("file id", owner.id), paired.id)
-        elif self._pairing.is_revision(paired) or gist(owner.row) == gist(draft.row):
+        elif gist(owner.row) == gist(draft.row) or (
+            owner.trust > Trust.UNVERIFIED and self._pairing.is_revision(paired)
+        ):
             holder = owner
         elif not owner.active:
             raise Conflict(_HIDDEN.format(owner.id[:8]))

@@ -119,7 +119,7 @@ class Mirror:
             problems |= {n: f"{n}: it must go, and cannot be removed." for n in self.not_erased}
 
         # 2. Take in what people wrote, before anything is written near it.
-        new = [p for p in files if p.file.row and not self._pairing.holder(p)]
+        new = [paired for paired in files if self._is_news(paired, memories)]
         if new and place and not place.workspace.paused:
             intake = Intake(self._library, self._jobs, self._marks, self._pairing, place)
             for batch in self._batches(new):
@@ -135,6 +135,17 @@ class Mirror:
             self._write(files, problems, restore)
         self.problems, self._seen = problems, (listing, abilities)
 
+    def _is_news(self, paired: Paired, memories: dict[str, Memory]) -> bool:
+        file, holder = paired.file, self._pairing.holder(paired)
+        if not (file.row and holder):
+            return bool(file.row)
+        # An undo brings back text that we know, and what waits for review must follow it.
+        if not self._seen or self._seen[0].get(file.name) == file.stat:
+            return False
+        memory = memories.get(holder)
+        waiting = memory and memory.active and memory.trust is Trust.UNVERIFIED
+        return bool(memory and waiting and gist(memory.row) != gist(file.row))
+
     def _write(self, files: list[Paired], problems: dict[str, str], restore: bool) -> None:
         by_owner, marks = self._by_owner(files), self._marks
         with self._writer:
@@ -143,16 +154,13 @@ class Mirror:
             with self._writer:
                 # A file's marks are durable before it exists, so a crash leaves none unknown.
                 with self._library.vault.transaction():
-                    due = [
-                        (id, memory, stamp)
-                        for id in batch
-                        for memory, stamp in [self._prepare(id, by_owner[id], id in removed)]
-                        if stamp != marks.get(id + self._path_key) or (restore and stamp)
-                    ]
+                    wanted = {id: self._prepare(id, by_owner[id], id in removed) for id in batch}
                     marks.save()
                 self._unwritten.difference_update(batch)
                 with self._library.vault.transaction():
-                    for id, memory, stamp in due:
+                    for id, (memory, stamp) in wanted.items():
+                        if stamp == marks.get(id + self._path_key) and not (restore and stamp):
+                            continue
                         try:
                             self._publish(memory, by_owner[id])
                             marks.set(id + self._path_key, stamp)
@@ -169,9 +177,8 @@ class Mirror:
             self._marks.set(id + self._path_key, "")
         if not (memory and _is_shared(memory)):
             return memory, ""
-        for file_id in {paired.id or self._file_id(memory) for paired in files} or [
-            self._file_id(memory)
-        ]:
+        usual = self._file_id(memory)
+        for file_id in [paired.id or usual for paired in files] or [usual]:
             by_id, _, version = self._pairing.keys("", file_id, memory.row)
             self._marks.set(by_id, id)
             self._marks.set(version, id)

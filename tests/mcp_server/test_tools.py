@@ -133,9 +133,11 @@ def test_only_what_a_prompt_could_recall_is_served(talaria, agent):
     talaria.op("import", rows=[{"content": "Quokka logs go to Loki."}])
     talaria.settle()
     unverified = talaria.op("list")["items"][0]
+    target = talaria.add("Wombats dig.")["memory_id"]
+    proposal = talaria.op("edit", actor="agent", id=target, content="Quokka digs.")
     assert "Quokka" not in agent.call("search", query="Quokka", limit=20)
     missing = agent.call("get", fails=True, id="f" * 32)
-    for memory in (hidden, restricted, elsewhere, unverified):
+    for memory in (hidden, restricted, elsewhere, unverified, proposal):
         assert agent.call("get", fails=True, id=memory["memory_id"]) == missing
         assert agent.call("report", fails=True, id=memory["memory_id"], reason="No.") == missing
 

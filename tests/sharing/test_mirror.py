@@ -83,8 +83,9 @@ def test_an_edit_is_noticed_unasked_and_is_one_proposal(talaria):
     while not talaria.op("review")["items"]:
         assert time.monotonic() < deadline
         time.sleep(0.05)
-    change(file, "port 94.", "port 9400.")
-    (proposal,) = waiting(talaria)
+    for old, new in (("94.", "9400."), ("9400.", "9401."), ("9401.", "9400.")):
+        change(file, old, new)
+        (proposal,) = waiting(talaria)
     assert (proposal["content"], proposal["reasons"]) == (NEW_PORT, ["proposal", "unverified"])
     assert "7311" in talaria.opening()
     edited = file.read_bytes()
