@@ -1,10 +1,13 @@
 """Reads what we need of a git checkout straight from its files: a prompt cannot wait for git."""
 
 import hashlib
+import os
 import re
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
+
+from talaria_daemon.workspaces.birth import birth_ns
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
 _REMOTE = re.compile(r'^[ \t]*\[remote "([^"\n]*)"\][^[]*?^[ \t]*url[ \t]*=[ \t]*(.+)', re.M | re.I)
@@ -12,6 +15,8 @@ _REMOTE = re.compile(r'^[ \t]*\[remote "([^"\n]*)"\][^[]*?^[ \t]*url[ \t]*=[ \t]
 _ADDRESS = re.compile(
     r"(?:\w[\w+.-]*://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/]*@)?([^/:]+):(?!//))(.+)"
 )
+# What Azure DevOps and Bitbucket Server put in only one of a repository's two addresses.
+_ROUTING = re.compile(r"^(?:v3|scm)/(?=.+/)|(?<=/)_git/")
 _READ_BYTES = 1 << 16
 _GIT_SECONDS = 5
 
@@ -24,8 +29,9 @@ class Checkout(NamedTuple):
 
     @property
     def branch(self) -> str:
-        """Empty when the head is detached."""
-        return _read(self.git_dir / "HEAD").partition("refs/heads/")[2].strip()
+        """Empty when the head is detached, or kept in a reftable, which leaves a decoy here."""
+        name = _read(self.git_dir / "HEAD").partition("refs/heads/")[2].strip()
+        return "" if name == ".invalid" else name
 
     def is_default(self, branch: str) -> bool:
         return branch in ("", self._remote_default(), *_USUAL_DEFAULTS)
@@ -33,17 +39,22 @@ class Checkout(NamedTuple):
     def remote(self) -> str | None:
         """`host/path` of the origin, or else of the first remote. Never its credentials."""
         remotes = dict(_REMOTE.findall(_read(self.common_dir / "config")))
-        url = remotes.get("origin") or next(iter(remotes.values()), "")
-        if not (found := _ADDRESS.fullmatch(url.strip().strip('"'))):
+        url = (remotes.get("origin") or next(iter(remotes.values()), "")).strip().strip('"')
+        if (local := url.removeprefix("file://")).startswith("/"):
+            return os.path.normpath(local).removesuffix(".git").rstrip("/")
+        if not (found := _ADDRESS.fullmatch(url)):
             return None
-        host = (found[1] or found[2]).removeprefix("ssh.")
-        return f"{host}/{found[3].partition('?')[0].strip('/').removesuffix('.git')}".lower()
+        host = (found[1] or found[2]).lower().removeprefix("ssh.")
+        path = found[3].lower().partition("?")[0].strip("/").removesuffix(".git")
+        return f"{host}/{_ROUTING.sub('', path)}"
 
     def identities(self) -> list[str]:
         """Names that follow a repository when it moves, and that a new one at its path lacks."""
-        # Git writes this file when it makes the repository, and never again.
+        # Inodes are reused, so a time goes with one. Git writes this file when it makes the
+        # repository and never again, and a move to another disk keeps its time. It is absent
+        # when the user has a template of their own.
         description = self.common_dir / "description"
-        born = description.stat().st_mtime_ns if description.exists() else 0
+        born = description.stat().st_mtime_ns if description.exists() else birth_ns(self.common_dir)
         names = [f"inode {self.common_dir.stat().st_ino} {born}"]
         # The inode changes on a move to another disk; the first line of the log does not.
         if born and (first := _read(self.common_dir / "logs/HEAD", 512).partition("\n")[0]):

@@ -72,7 +72,9 @@ class Workspaces:
         return self._by_id.get(id)
 
     def named(self, prefix: str) -> Workspace:
-        found = [w for w in self.all() if w.id.startswith(prefix) or w.name == prefix]
+        every = self.all()
+        found = [w for w in every if w.name == prefix]
+        found = found or [w for w in every if w.id.startswith(prefix)]
         if len(found) > 1:
             raise InvalidInput("Several workspaces match. Give more of the id.")
         if not found:
@@ -90,15 +92,11 @@ class Workspaces:
             if alias in self._by_alias:
                 return Place(self._by_id[self._by_alias[alias]], folder, checkout)
         root, aliases = checkout.root if checkout else folder, _aliases(folder, checkout)
-        owners = {self._by_alias.get(alias) for alias in aliases}
-        workspace = self._by_id.get(next(iter(owners)) or "")
-        if (
-            len(owners) > 1
-            or not workspace
-            or (not os.path.exists(workspace.folder) and root.exists())
-        ):
+        workspace, unclaimed = self._choose(root, aliases)
+        # A prompt must not wait for the writer unless there is something to write.
+        if unclaimed or workspace != self._by_id.get(workspace.id):
             with self._vault.transaction():
-                workspace = self._settle(root, aliases)
+                workspace = self._claim(*self._choose(root, aliases))
         return Place(workspace, folder, checkout)
 
     def peek(self, cwd: str) -> Place:
@@ -121,26 +119,27 @@ class Workspaces:
             if workspace.paused == paused:
                 return workspace
             earlier = workspace.pauses if paused else workspace.pauses[:-1]
-            latest = (now, None) if paused else (workspace.pauses[-1][0], now)
+            began = now if paused else workspace.pauses[-1][0]
+            # If the clock has gone back since, there is no telling when the pause began.
+            latest = (began if began <= now else 0.0, None if paused else now)
             return self._save(replace(workspace, pauses=(*earlier, latest)))
 
-    def _settle(self, root: Path, aliases: list[str]) -> Workspace:
-        """A checkout keeps a workspace that is in use, even if its new remote names another."""
+    def _choose(self, root: Path, aliases: list[str]) -> tuple[Workspace, list[str]]:
+        """The workspace for these aliases, and those of them that it has yet to claim.
+
+        A checkout keeps a workspace that is in use, even if its new remote names another.
+        """
         plain = _path_alias("folder", root)  # Its alias before `git init`, if it had one.
         ids = dict.fromkeys(self._by_alias[a] for a in (*aliases, plain) if a in self._by_alias)
         known = [self._by_id[id] for id in ids]
-        workspace = next(filter(self._in_use, known), known[-1] if known else _new(root))
-        if not os.path.exists(workspace.folder):
+        used = list(filter(self._in_use, known)) if len(known) > 1 else known
+        workspace = used[0] if used else known[-1] if known else _new(root)
+        if not os.path.exists(workspace.folder) and os.path.exists(root):
             workspace = replace(workspace, folder=os.fsencode(root))
-        if plain not in aliases:
+        if plain not in aliases and plain in workspace.aliases:
             workspace = replace(workspace, aliases=tuple(set(workspace.aliases) - {plain}))
-        taken = {
-            a
-            for other in known
-            if other.id != workspace.id and self._in_use(other)
-            for a in other.aliases
-        }
-        return self._claim(workspace, [alias for alias in aliases if alias not in taken])
+        taken = {alias for owner in (workspace, *used) for alias in owner.aliases}
+        return workspace, [alias for alias in aliases if alias not in taken]
 
     def _in_use(self, workspace: Workspace) -> bool:
         records = self._vault.records
@@ -196,7 +195,8 @@ def _aliases(folder: Path, checkout: Checkout | None) -> list[str]:
 
 def _bindings(folder: Path, checkout: Checkout | None) -> list[str]:
     """Nearest first. Inside a repository they are relative to it, so that they move with it."""
-    kind = "bound"
-    if checkout:
-        kind, folder = f"bound {checkout.identities()[0]}", folder.relative_to(checkout.root)
-    return [_path_alias(kind, path) for path in (folder, *folder.parents)]
+    absolute = [_path_alias("bound", path) for path in (folder, *folder.parents)]
+    if not checkout:
+        return absolute
+    kind, inner = f"bound {checkout.identities()[0]}", folder.relative_to(checkout.root)
+    return [*(_path_alias(kind, path) for path in (inner, *inner.parents)), *absolute]

@@ -1,5 +1,7 @@
 import shutil
 
+import pytest
+
 from tests.support.daemon import git, make_repo
 
 FACT = "The cache is flushed hourly."
@@ -79,3 +81,42 @@ def test_binding_joins_or_splits(talaria):
     talaria.run("workspace", "bind", cwd=package)
     assert (talaria.contents(cwd=package), talaria.contents()) == ([], [FACT])
     talaria.run("workspace", "bind", "nothing-like-it", code=7)
+
+
+def test_a_new_repository_starts_empty_without_gits_own_template(talaria, tmp_path):
+    git(tmp_path, "init", "-q", "--template=")
+    talaria.add(FACT, cwd=tmp_path)
+    git(tmp_path, "commit", "-q", "--allow-empty", "-m", "Start")
+    assert talaria.contents(cwd=tmp_path) == [FACT]
+    shutil.rmtree(tmp_path / ".git")
+    git(tmp_path, "init", "-q", "--template=")
+    assert talaria.contents(cwd=tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    "urls",
+    [
+        ("git@ssh.dev.azure.com:v3/org/team/shop", "https://org@dev.azure.com/org/team/_git/shop"),
+        ("ssh://git@example.org:7999/team/shop.git", "https://example.org/scm/team/shop.git"),
+        ("/srv/git/shop.git", "file:///srv/git/shop.git/"),
+    ],
+)
+def test_a_hosts_two_addresses_are_one_remote(talaria, urls):
+    clones = talaria.repo, talaria.new_repo()
+    for clone, url in zip(clones, urls, strict=True):
+        git(clone, "remote", "add", "origin", url)
+    talaria.add(FACT)
+    assert talaria.contents(cwd=clones[1]) == [FACT]
+
+
+def test_a_binding_covers_repositories_that_are_made_in_it_or_below_it(talaria, tmp_path):
+    talaria.op("bind", cwd=tmp_path)
+    talaria.add(FACT, cwd=tmp_path)
+    assert talaria.contents(cwd=make_repo(tmp_path / "inner")) == [FACT]
+    git(tmp_path, "init", "-q")
+    assert talaria.contents(cwd=tmp_path) == [FACT]
+
+
+def test_a_folder_that_cannot_exist_is_still_a_workspace(talaria):
+    cwd = "/" + "x" * 400
+    assert len({talaria.op("status", cwd=cwd)["workspace_id"] for _ in range(2)}) == 1
