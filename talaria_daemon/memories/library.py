@@ -119,7 +119,7 @@ class Library:
         origins: Collection[str] = (),
         parents: Collection[str] = (),
     ) -> Memory:
-        """Add a memory, or a new revision `over` one. Without `features` it is not searchable yet."""
+        """Add a memory, or a revision `over` one. Without `features` it is not searchable yet."""
         vault = self.vault
         with vault.transaction():
             if over:

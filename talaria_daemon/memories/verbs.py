@@ -1,5 +1,6 @@
 """What a user, or an agent on their behalf, can do to one memory."""
 
+import math
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 from shomei_engine.errors import Conflict, Forbidden, InvalidInput
 from talaria_daemon.formats.rows import Row
 from talaria_daemon.memories.code import anchored, named_files
-from talaria_daemon.memories.library import Library
+from talaria_daemon.memories.library import Draft, Library
 from talaria_daemon.memories.memory import Facts, Memory, Trust, as_hex
 from talaria_daemon.memories.updates import absorb
 from talaria_daemon.workspaces.registry import Place
@@ -44,7 +45,10 @@ def add(
     return memory if wanted == old else revise(library, memory, wanted, trust, place, not_secrets)
 
 
-def expect_revision(memory: Memory, revision_id: str | None) -> None:
+def expect_revision(memory: Memory, named: str, revision_id: str | None) -> None:
+    """To name a memory by one of its later revisions is to say which one was seen."""
+    if not revision_id and not memory.id.startswith(as_hex(named)):
+        revision_id = named
     if revision_id and not memory.record.id.startswith(as_hex(revision_id)):
         raise Conflict("It was changed since you last saw it. Look at it again, then retry.")
 
@@ -57,40 +61,42 @@ def revise(
     place: Place | None,
     not_secrets: Iterable[str] = (),
 ) -> Memory:
-    """Make a new revision. Anyone but the user can only propose one for a verified memory."""
-    reworded = row.content != memory.content
+    """Make a new revision. Anyone but the user can only propose one for a verified memory.
+
+    The user's revision of a proposal accepts it, and so revises the memory that it was for.
+    """
     if trust < memory.trust:
-        proposal = Facts(via="proposal", proposal_for=memory.id)
-        draft = library.draft(memory.workspace_id, replace(row, created_at=None), trust, proposal)
-        return library.store(draft, library.encode(draft), parents=[memory.id])
-    facts = replace(memory.facts, report="")
-    if facts.lifecycle == "quarantined":
-        facts = replace(facts, lifecycle="active")
-    if reworded:
-        row = replace(row, created_at=None)
-        facts = replace(facts, quote="", disputed_by=(), promoted_to="")
-    if place and place.id == memory.workspace_id:
-        facts = replace(facts, files=named_files(row.content, place))
-    draft = library.draft(memory.workspace_id, row, trust, facts, not_secrets)
-    return library.store(draft, library.encode(draft), over=memory)
+        facts = Facts(via="proposal", proposal_for=memory.id)
+        draft = library.draft(memory.workspace_id, replace(row, created_at=None), trust, facts)
+        features = library.encode(draft)
+        with library.vault.transaction():
+            _refuse_if_purged(library, draft)
+            return library.store(draft, features, parents=[memory.id])
+    target = library.get(memory.facts.proposal_for or "") if trust is Trust.VERIFIED else None
+    if target:
+        if not target.active:
+            raise Conflict(f"It proposes a change to {target.id[:8]}, which is hidden.")
+        # A proposal can carry neither a pin nor the kind that only the user may give.
+        keeps_kind = (target.facts.kind, row.kind) == ("standing_instruction", "procedure")
+        kind = target.facts.kind if keeps_kind else row.kind
+        row = replace(row, pinned=target.facts.pinned, kind=kind)
+    draft = _revision(library, target or memory, row, trust, place, not_secrets)
+    features = library.encode(draft)
+    with library.vault.transaction():
+        _refuse_if_purged(library, draft)
+        if target:
+            library.mark(memory, lifecycle="forgotten", replaced_by=target.id)
+        return library.store(draft, features, over=target or memory)
 
 
 def confirm(library: Library, memory: Memory, place: Place | None) -> Memory:
     """Vouch for it as it stands, which also answers whatever put it up for review."""
     if not memory.active:
         raise Conflict("It is hidden. Restore it first.")
-    if target := library.get(memory.facts.proposal_for or ""):
-        row = replace(memory.row, pinned=target.facts.pinned)
-        if target.facts.kind == "standing_instruction" and row.kind == "procedure":
-            row = replace(row, kind=target.facts.kind)
-        with library.vault.transaction():
-            library.mark(memory, lifecycle="forgotten", replaced_by=target.id)
-            return revise(library, target, row, Trust.VERIFIED, place)
-    cleared = replace(memory.facts, disputed_by=(), report="", proposal_for=None)
     if not memory.verified:
-        return revise(library, Memory(memory.record, cleared), memory.row, Trust.VERIFIED, place)
-    here = place and place.id == memory.workspace_id
-    files = named_files(memory.content, place) if place and here else cleared.files
+        undisputed = Memory(memory.record, replace(memory.facts, disputed_by=()))
+        return revise(library, undisputed, memory.row, Trust.VERIFIED, place)
+    files = _files(memory, memory.content, place)
     return library.mark(memory, disputed_by=(), report="", files=files)
 
 
@@ -109,6 +115,8 @@ def resolve(library: Library, memory: Memory) -> Memory:
 
 
 def forget(library: Library, memory: Memory) -> Memory:
+    if memory.facts.lifecycle == "quarantined":  # Hidden already, and shown only redacted.
+        return memory
     return library.mark(memory, lifecycle="forgotten", replaced_by=None)
 
 
@@ -117,3 +125,36 @@ def restore(library: Library, memory: Memory) -> Memory:
     library.screen.check(memory.row, memory.facts.not_secrets)
     pinned = memory.facts.pinned  # Stated again, so that its room is checked again.
     return library.mark(memory, lifecycle="active", replaced_by=None, promoted_to="", pinned=pinned)
+
+
+def _revision(
+    library: Library,
+    memory: Memory,
+    row: Row,
+    trust: Trust,
+    place: Place | None,
+    not_secrets: Iterable[str],
+) -> Draft:
+    facts = replace(memory.facts, report="", files=_files(memory, row.content, place))
+    if trust is Trust.VERIFIED:
+        facts = replace(facts, proposal_for=None)
+    if facts.lifecycle == "quarantined":
+        facts = replace(facts, lifecycle="active")
+    if row.content != memory.content:
+        row = replace(row, created_at=None)
+        facts = replace(facts, quote="", disputed_by=(), promoted_to="")
+    return library.draft(memory.workspace_id, row, trust, facts, not_secrets)
+
+
+def _files(memory: Memory, text: str, place: Place | None) -> tuple[str, ...]:
+    """They can be looked for only from the memory's own workspace."""
+    if place and place.id == memory.workspace_id:
+        return named_files(text, place)
+    return memory.facts.files
+
+
+def _refuse_if_purged(library: Library, draft: Draft) -> None:
+    origins = library.vault.origins
+    own = origins.of_text(draft.workspace_id, draft.row.content)
+    if draft.trust < Trust.VERIFIED and origins.erased(draft.workspace_id, [own], math.inf):
+        raise Conflict("Not stored: the user purged that.")

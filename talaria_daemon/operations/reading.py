@@ -42,10 +42,7 @@ def search(call: Call, query: str, limit: Annotated[int, Meta(ge=1, le=200)] = 1
 
 @operation("show")
 def show(call: Call, id: str) -> Reply:
-    memory = call.memory(id)
-    if not (call.by_user or memory.active):
-        raise NotFound("That memory is hidden.")
-    return in_full(call, memory)
+    return in_full(call, call.memory(id))
 
 
 @operation("explain", user_only=True)

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_type_hints
 
 import msgspec
 
-from shomei_engine.errors import Forbidden, InvalidInput
-from talaria_daemon.memories.library import Library
+from shomei_engine.errors import Forbidden, InvalidInput, NotFound
+from talaria_daemon.memories.library import NO_SUCH_MEMORY, Library
 from talaria_daemon.memories.memory import Memory, Trust
 from talaria_daemon.service import Core, Talaria
 from talaria_daemon.workspaces.registry import GLOBAL, Place
@@ -65,7 +65,12 @@ class Call:
         return self.place.id if self.place else GLOBAL
 
     def memory(self, id: str, *, to_change: bool = False) -> Memory:
+        """An agent reaches only what could be served to it here."""
         memory = self.library.find(id, self.sees)
+        if not self.by_user and not (
+            memory.active and memory.workspace_id in (self.workspace_id, GLOBAL)
+        ):
+            raise NotFound(NO_SUCH_MEMORY)
         if to_change and memory.trust > self.trust:
             raise Forbidden("Only the user can change a verified memory. Ask them to.")
         return memory

@@ -77,7 +77,7 @@ def promote(call: Call, id: str, revision_id: str, to: str) -> Reply:
 
 def _promotable(call: Call, id: str, revision_id: str | None) -> Memory:
     memory = call.memory(id)
-    verbs.expect_revision(memory, revision_id)
+    verbs.expect_revision(memory, id, revision_id)
     if not (memory.verified and memory.active):
         raise Conflict(
             "Only an active, verified memory can be promoted. Confirm or restore it first."

@@ -40,7 +40,7 @@ def edit(
     not_secrets: tuple[str, ...] = (),
 ) -> Reply:
     memory = call.memory(id)
-    verbs.expect_revision(memory, revision_id)
+    verbs.expect_revision(memory, id, revision_id)
     given = {"content": content, "title": title, "kind": kind, "tags": tags}
     row = msgspec.structs.replace(memory.row, **{k: v for k, v in given.items() if v is not None})
     exempt = _exemptions(call, not_secrets)
@@ -52,7 +52,7 @@ def edit(
 @operation("confirm", user_only=True)
 def confirm(call: Call, id: str, revision_id: str | None = None) -> Reply:
     memory = call.memory(id)
-    verbs.expect_revision(memory, revision_id)
+    verbs.expect_revision(memory, id, revision_id)
     return summary(call.library, verbs.confirm(call.library, memory, call.place))
 
 
