@@ -38,10 +38,10 @@ def import_rows(
         facts = Facts(via="import", files=named_files(row.content, place) if place else ())
         draft = library.draft(workspace_id, row, trust, facts, not_secrets)
         drafts[draft.row.title, draft.row.content] = draft
+    # No pausing from here on: the hook that it would wait for may itself wait for the writer.
     with vault.transaction():
         wanted, purged = [], 0
         for draft in drafts.values():
-            pause()
             own = vault.origins.of_text(workspace_id, draft.row.content)
             if vault.origins.erased(workspace_id, [own], float("inf")):
                 purged += 1
@@ -49,7 +49,6 @@ def import_rows(
                 wanted.append(draft)
         pins = []
         for draft in () if dry_run else wanted:
-            pause()
             twins = library.with_text(workspace_id, draft.row.content) if trust else []
             lesser = [m for m in twins if _same(m, draft) and m.trust < trust]
             memory = library.store(draft, None, over=next(iter(lesser), None))
