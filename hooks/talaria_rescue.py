@@ -50,8 +50,9 @@ def rescue(
 
 def _start_daemon() -> Callable[[], int | None] | None:
     """Start one, unless one is running or another hook is starting it. Gives a way to poll it."""
-    starting = _lock("starting.lock")
-    running = _lock("daemon.lock")
+    starting = _lock("starting.lock", fcntl.LOCK_EX)
+    # Shared, since whoever holds it alone is taken for the daemon whose process id is in it.
+    running = _lock("daemon.lock", fcntl.LOCK_SH)
     if running is not None:
         os.close(running)
     if starting is None or running is None:
@@ -62,7 +63,8 @@ def _start_daemon() -> Callable[[], int | None] | None:
 
     with open("launch.json", encoding="utf-8") as file:
         launch = json.load(file)
-    environment = {k: v for k, v in (os.environ | launch["env"]).items() if v is not None}
+    wanted = launch.get("session", {}) | dict(os.environ) | launch["env"]
+    environment = {k: v for k, v in wanted.items() if v is not None}
     # An agent waits for everything that holds the hook's output open, so the daemon holds none.
     null = subprocess.DEVNULL
     return subprocess.Popen(
@@ -75,10 +77,10 @@ def _start_daemon() -> Callable[[], int | None] | None:
     ).poll
 
 
-def _lock(path: str) -> int | None:
+def _lock(path: str, mode: int) -> int | None:
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
     except BlockingIOError:
         os.close(descriptor)
         return None

@@ -18,10 +18,12 @@ from talaria_daemon.memories.updates import absorb
 from talaria_daemon.memories.upkeep import note_merges
 from talaria_daemon.recall.injection import fence, size
 from talaria_daemon.recall.selection import Selection, select_for_prompt, select_opening
+from talaria_daemon.recall.sessions import Session
 from talaria_daemon.service import Core
 from talaria_daemon.workspaces.registry import GLOBAL, Place
 
 TRACES = "hooks"
+_PAUSED = "Talaria is paused here, so it did not remember that."
 
 
 class Event(msgspec.Struct, frozen=True):
@@ -44,6 +46,10 @@ class Event(msgspec.Struct, frozen=True):
     def seen(self) -> Sighting:
         return Sighting(self.session_id, self.agent, self.at)
 
+    @property
+    def is_user(self) -> bool:
+        return not (self.subagent_id or self.throwaway)
+
 
 class Result(NamedTuple):
     place: Place
@@ -56,21 +62,23 @@ class Result(NamedTuple):
 
 def handle(core: Core, event: Event) -> Result:
     place = core.workspaces.locate(event.cwd)
+    session = core.sessions.get(event.session_id, event.subagent_id)
+    # The agent's context is emptied whether or not we are paused.
+    if event.name == "SessionStart":
+        session.start(event.source)
+    elif event.name == "PreCompact":
+        session.compact()
     if place.workspace.paused:
         asked = event.name == "UserPromptSubmit" and split_remember(event.prompt.lstrip())[0]
-        return Result(
-            place, notice="Talaria is paused here, so it did not remember that." * bool(asked)
-        )
+        return Result(place, notice=_PAUSED if asked else "")
     if event.name == "SessionStart":
-        return _start_session(core, place, event)
+        return _start_session(core, place, session, event)
     if event.name == "UserPromptSubmit":
-        return _answer_prompt(core, place, event)
-    return _end_turn(core, place, event)
+        return _answer_prompt(core, place, session, event)
+    return _end_turn(core, place, session, event)
 
 
-def _start_session(core: Core, place: Place, event: Event) -> Result:
-    session = core.sessions.get(event.session_id)
-    session.start(event.source)
+def _start_session(core: Core, place: Place, session: Session, event: Event) -> Result:
     selection = select_opening(core.library, place, session)
     context = fence([text for _, text in selection.entries])
     core.worker.soon(lambda: _keep_trace(core, event, selection, context))
@@ -85,14 +93,15 @@ def _prepare(core: Core, place: Place) -> None:
     note_merges(core.library, place)
 
 
-def _answer_prompt(core: Core, place: Place, event: Event) -> Result:
-    session = core.sessions.get(event.session_id, event.subagent_id)
-    is_user = not (event.subagent_id or event.throwaway)
+def _answer_prompt(core: Core, place: Place, session: Session, event: Event) -> Result:
+    is_user = event.is_user
     prompt, notice, handoff = without_private(event.prompt), "", None
     typed = typed_text(prompt)
     requested = split_remember(typed)[0]
     if requested is not None and is_user and event.transcript:
-        notice = _remember(core, place, event, requested)
+        notice = _remember(core, place, session, event, requested)
+    elif (fault := core.library.screen.fault) and is_user and not session.warned:
+        notice, session.warned = f"Talaria can recall, but not learn. {fault}", True
     selection = select_for_prompt(core.library, place, session, typed or prompt)
     if is_user:
         handoff = core.capture.handoffs.for_prompt(
@@ -107,7 +116,7 @@ def _answer_prompt(core: Core, place: Place, event: Event) -> Result:
 
     def write() -> None:
         _keep_trace(core, event, selection, context, handoff=bool(handoff))
-        if selection.memories and not event.subagent_id:
+        if selection.memories and is_user:
             core.library.catalog.count_use(selection.memories)
         if learns:
             core.capture.hear_prompt(place, branch, event.prompt, event.seen)
@@ -116,31 +125,29 @@ def _answer_prompt(core: Core, place: Place, event: Event) -> Result:
     return Result(place, selection, context, notice, learns and bool(typed))
 
 
-def _remember(core: Core, place: Place, event: Event, text: str) -> str:
+def _remember(core: Core, place: Place, session: Session, event: Event, text: str) -> str:
     library = core.library
     facts = anchored(Facts(via="remember", sightings=(event.seen,)), text, place)
     try:
         draft = library.draft(place.id, Row(text, created_at=event.at), Trust.VERIFIED, facts)
         origin = core.vault.origins.of_text(place.id, own_words(library.screen, event.prompt))
-        outcome = absorb(library, draft, [origin])
+        # As with `add`, no model may decide that the user's words need not be kept.
+        outcome = absorb(library, draft, [origin], merge=False)
     except SecretRefused:
         return "Talaria did not remember that: it seems to hold a secret."
     except (InvalidInput, Unavailable) as error:
         return f"Talaria did not remember that. {error}"
     assert outcome  # What the user vouches for is always stored.
     memory = outcome.memory
-    core.sessions.get(event.session_id).has[memory.record.id] = memory.id
+    session.has[memory.record.id] = memory.id
     verb = "remembered" if outcome.new else "already remembers"
     return f"Talaria {verb}: {memory.title} (undo with `talaria forget {memory.id[:8]}`)"
 
 
-def _end_turn(core: Core, place: Place, event: Event) -> Result:
-    session = core.sessions.get(event.session_id, event.subagent_id)
-    if event.name == "PreCompact":
-        session.compact()
-    elif event.reply:
+def _end_turn(core: Core, place: Place, session: Session, event: Event) -> Result:
+    if event.reply:
         session.replied(without_private(event.reply))
-    if event.subagent_id or event.throwaway or not core.settings.capture:
+    if not (event.is_user and core.settings.capture):
         return Result(place)
     branch = place.branch
 
@@ -149,7 +156,9 @@ def _end_turn(core: Core, place: Place, event: Event) -> Result:
         core.capture.queue_transcript(Path(event.transcript))
 
     core.worker.soon(write)
-    return Result(place, enqueued=bool(event.transcript or event.reply))
+    if not event.transcript:  # The contract does not ask for one, so look for what has grown.
+        core.catch_up_soon()
+    return Result(place, enqueued=True)
 
 
 def _keep_trace(

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+import select
 import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,7 @@ from talaria_daemon.http.guard import Token, parse_object, read_body, require_lo
 from talaria_daemon.launch import SELF_CHECK
 from talaria_daemon.operations.all import OPERATIONS
 from talaria_daemon.operations.registry import Request
+from talaria_daemon.recall.selection import Selection
 from talaria_daemon.service import Talaria
 
 log = logging.getLogger(__name__)
@@ -27,7 +29,7 @@ _MEMORY = re.compile(r"memory/([^/]+)(/explain)?")
 MAX_BODY = 1 << 20
 # An agent's raw event holds whatever was pasted, and an import holds a whole file.
 _MAX_RAW_EVENT = 32 << 20
-_MAX_OPERATION = 512 << 20
+_LARGE_OPERATIONS = {"import": 512 << 20, "backfill": 32 << 20}
 
 
 class WrongMethod(InvalidInput):
@@ -100,10 +102,14 @@ class ControlApi:
             agent = request.headers.get("X-Talaria-Hook")
             body = await read_body(request, MAX_BODY if agent is None else _MAX_RAW_EVENT)
             answer = self._hook_threads.submit(self._event, hooks.EVENTS[route], body, agent)
-            return await asyncio.wrap_future(answer)
+            response, selection = await asyncio.wrap_future(answer)
+            if selection and selection.entries and _gave_up(request):
+                selection.withdraw()
+            return response
         if route.startswith("operations/"):
             _expect(request, "POST")
-            name, body = route.removeprefix("operations/"), await read_body(request, _MAX_OPERATION)
+            name = route.removeprefix("operations/")
+            body = await read_body(request, _LARGE_OPERATIONS.get(name, MAX_BODY))
             return await asyncio.to_thread(run_operation, talaria, name, body)
         if route == "memory/search":
             _expect(request, "POST")
@@ -130,16 +136,27 @@ class ControlApi:
             )
         raise NotFound("There is no such route.")
 
-    def _event(self, name: str, body: bytes, agent: str | None) -> web.Response:
+    def _event(
+        self, name: str, body: bytes, agent: str | None
+    ) -> tuple[web.Response, Selection | None]:
         with self._talaria.foreground.busy():
             event = hooks.parse_event(name, parse_object(body), agent)
             core = self._talaria.core
             if agent and event.session_id == SELF_CHECK:
-                return json_response({"systemMessage": SELF_CHECK})
+                return json_response({"systemMessage": SELF_CHECK}), None
             result = events.handle(core, event)
             if agent is None:
-                return json_response(hooks.contract_response(event, result))
-            return web.Response(body=hooks.hook_output(event, result))
+                return json_response(hooks.contract_response(event, result)), result.selection
+            return web.Response(body=hooks.hook_output(event, result)), result.selection
+
+
+def _gave_up(request: web.BaseRequest) -> bool:
+    """The socket is asked, since a busy event loop may not have noticed yet."""
+    if request.transport is None:
+        return True
+    watch = select.poll()
+    watch.register(request.transport.get_extra_info("socket"), select.POLLHUP)
+    return bool(watch.poll(0))
 
 
 async def _in_thread(call: Callable[[], dict[str, Any]]) -> web.Response:

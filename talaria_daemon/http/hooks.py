@@ -1,6 +1,6 @@
 """The event routes, in their two forms: the contract's, and the forwarder's raw one."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta
@@ -21,9 +21,8 @@ EVENTS = {
 }
 _NOTHING = "Talaria has no verified memories for this workspace."
 _MAX_ID = 256
-# The ranker looks for the request at both ends of a paste, and for error lines within it.
-_MAX_RAW_PROMPT = 8 * MAX_PROMPT
 
+T = TypeVar("T")
 Id = Annotated[str, Meta(min_length=1, max_length=_MAX_ID)]
 
 
@@ -41,6 +40,15 @@ class _Curation(msgspec.Struct):
     source_watermark: Annotated[int, Meta(ge=0)] = 0
 
 
+def validated(body: dict[str, Any], shape: type[T]) -> T:
+    try:
+        return msgspec.convert(body, shape)
+    except msgspec.ValidationError as error:
+        raise InvalidInput(f"{error}.") from None
+    except UnicodeError:
+        raise InvalidInput("A field's name is not valid Unicode.") from None
+
+
 def parse_event(name: str, body: dict[str, Any], agent: str | None) -> Event:
     """`agent` is given by the forwarder, whose events are trimmed to the limits, not refused."""
 
@@ -49,11 +57,8 @@ def parse_event(name: str, body: dict[str, Any], agent: str | None) -> Event:
         return value.encode(errors="replace").decode() if isinstance(value, str) else ""
 
     if agent is None:
-        try:
-            given = msgspec.convert(body, _SessionStart if name == "SessionStart" else _Curation)
-        except msgspec.ValidationError as error:
-            raise InvalidInput(f"{error}.") from None
-        if given.hook_event_name != name:  # type: ignore[attr-defined]
+        validated(body, _SessionStart if name == "SessionStart" else _Curation)
+        if text("hook_event_name") != name:
             raise InvalidInput(f"This route takes `hook_event_name` {name}.")
     elif not text("session_id"):
         raise InvalidInput("The event has no `session_id`.")
@@ -63,7 +68,8 @@ def parse_event(name: str, body: dict[str, Any], agent: str | None) -> Event:
         text("cwd")[:4096],
         agent if agent and agent in AGENTS else "",
         text("source") or "startup",
-        text("current_prompt" if agent is None else "prompt")[:_MAX_RAW_PROMPT],
+        # Whole, since the request may come after a paste. Each of its readers takes what it needs.
+        text("current_prompt" if agent is None else "prompt"),
         text("last_assistant_message")[:MAX_PROMPT],
         text("transcript_path"),
         text("agent_id")[:_MAX_ID],

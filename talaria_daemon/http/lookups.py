@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from shomei_engine.errors import InvalidInput, NotFound
 from shomei_engine.record import Flag, Purpose
-from talaria_daemon.http.hooks import Id
+from talaria_daemon.http.hooks import Id, validated
 from talaria_daemon.memories.memory import Memory, Trust, as_hex, as_uuid
 from talaria_daemon.operations.views import explanation, timestamp
 from talaria_daemon.recall.search import search_memories
@@ -28,10 +28,7 @@ class _Search(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def search(core: Core, body: dict[str, Any]) -> dict[str, Any]:
-    try:
-        request = msgspec.convert(body, _Search)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise InvalidInput(f"{error}.") from None
+    request = validated(body, _Search)
     workspace = core.workspaces.get(request.workspace_id)
     found: list[tuple[Memory, float]] = []
     omitted = 0

@@ -32,6 +32,11 @@ class Screen:
     def __init__(self, scanner: "Part[Scanner]", tenant: "Tenant") -> None:
         self._scanner, self._tenant = scanner, tenant
 
+    @property
+    def fault(self) -> str | None:
+        """Why the scanner last failed to load. Asking does not load it."""
+        return self._scanner.fault
+
     def redact(self, text: str) -> str:
         """For captured text, which the user did not mean to store."""
         return self._scanner.get().redact(without_private(text).replace("\0", ""))

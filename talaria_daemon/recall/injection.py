@@ -1,4 +1,4 @@
-"""The text that an agent is handed: whole memories, dated, inside a fence that they cannot close."""
+"""The text that an agent is handed: whole memories, dated, in a fence that they cannot close."""
 
 import html
 import re
@@ -21,7 +21,12 @@ _OPEN = (
 )
 _CLOSE = "</talaria-memory>"
 FENCE_BYTES = len(_OPEN) + len(_CLOSE)
-_OUR_TAG = re.compile(r"<(?=[\s/]{0,16}(?:talaria-memory|memory|handoff)(?![\w-]))", re.IGNORECASE)
+# A bare `<memory>` closes nothing and claims nothing, and C++ is full of them.
+_OUR_TAG = re.compile(
+    r"<(?!memory>)(?=[\s/]*+(?:talaria-memory|memory|handoff)(?![\w-]))", re.IGNORECASE
+)
+# An entry grows by this much when its failure is resolved.
+_GROWTH = len("resolved") - len("open")
 
 
 def fence(entries: Sequence[str]) -> str:
@@ -49,7 +54,8 @@ def size(text: str) -> int:
 
 
 def pins_fit(pins: Sequence[Memory]) -> bool:
-    return len(pins) <= MAX_OPENING and size(fence([whole(pin) for pin in pins])) <= MAX_BYTES
+    needed = FENCE_BYTES + sum(size(whole(pin)) + _GROWTH for pin in pins)
+    return len(pins) <= MAX_OPENING and needed <= MAX_BYTES
 
 
 def trust_label(memory: Memory) -> str:

@@ -36,4 +36,4 @@ def search_memories(
 
 def _contains(text: str, words: set[str]) -> bool:
     folded = text.casefold()
-    return all(word in folded for word in words)
+    return bool(words) and all(word in folded for word in words)

@@ -46,8 +46,6 @@ class Selection:
         if self.slots <= 0:
             return self.omit(memory, "over_count", score)
         text = injection.whole(memory, cautions)
-        if size(text) > self.room and memory.facts.pinned:
-            text = injection.whole(memory)
         if size(text) <= self.room:
             self.memories.append(memory)
         elif (
@@ -63,6 +61,11 @@ class Selection:
         self.session.has[memory.record.id] = memory.id
         return None
 
+    def withdraw(self) -> None:
+        """It never reached the agent, so the session may still be given all of it."""
+        for memory, _ in self.entries:
+            self.session.has.pop(memory.record.id, None)
+
     def has_considered(self, memory: Memory) -> bool:
         return any(c.id == memory.record.public_id for c in (*self.served, *self.omitted))
 
@@ -72,8 +75,15 @@ def select_opening(library: Library, place: Place, session: Session) -> Selectio
     selection = Selection(place, session, Trust.VERIFIED, room, MAX_OPENING)
     candidates, total = library.catalog.opening(place.id, _OPENING_CANDIDATES)
     pins = [memory for memory in candidates if memory.facts.pinned]
+    # Room was promised to the pins and not to their cautions, which get only what is spare.
+    spare = room - sum(size(injection.whole(pin)) for pin in pins)
     for memory in pins:
-        selection.take(memory, "pinned", cautions(library, memory, place))
+        notes = cautions(library, memory, place)
+        cost = size(injection.whole(memory, notes)) - size(injection.whole(memory))
+        if cost > spare:
+            notes, cost = [], 0
+        spare -= cost
+        selection.take(memory, "pinned", notes)
     for memory in sorted(candidates[len(pins) :], key=lambda m: bool(missing_files(m, place))):
         is_open = memory.facts.kind == "failure" and not memory.facts.resolved
         _take_after_newer(
@@ -104,6 +114,8 @@ def select_for_prompt(library: Library, place: Place, session: Session, prompt: 
             continue
         if memory.facts.promoted_to:
             selection.omit(memory, "in_instructions_file", score)
+        elif memory.facts.proposal_for:  # Served first as the newer, it would overrule the user.
+            selection.omit(memory, "proposal_awaiting_review", score)
         elif match.relevant:
             _take_after_newer(library, selection, memory, "relevant", score)
         else:

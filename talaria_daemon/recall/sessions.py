@@ -18,6 +18,8 @@ class Session:
     last_reply: str = ""
     # Emptied for a compaction, and no prompt has come since.
     compacting: bool = False
+    # Its user has been told that nothing can be learned.
+    warned: bool = False
 
     @property
     def previous_turn(self) -> str:

@@ -1,4 +1,4 @@
-"""The nine routes over real HTTP. With the contract at hand, every response is checked against it."""
+"""The nine routes over real HTTP, checked against the contract when it is at hand."""
 
 import json
 import socket
@@ -114,6 +114,7 @@ def test_strangers_are_refused(talaria, method, path):
         ("user-prompt-submit", {"current_prompt": "x" * 32769}),
         ("user-prompt-submit", {"current_prompt": 7}),
         ("pre-compact", {"source_watermark": -1}),
+        ("session-end", {"session_id": None, "\ud800": 1}),
     ],
 )
 def test_a_request_outside_the_schema_is_refused(talaria, route, changes):

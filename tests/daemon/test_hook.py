@@ -26,15 +26,19 @@ def test_twenty_cold_hooks_start_one_daemon(install):
 
 def test_a_suspended_daemon_or_a_deleted_script_blocks_nothing(install):
     talaria = install().set_up()
+    talaria.add(FACT)
     os.kill(talaria.pid, signal.SIGSTOP)
     with ThreadPoolExecutor() as pool:
+        pool.submit(talaria.opening, session="never heard")
         names = ("SessionStart", "UserPromptSubmit", "PreCompact", "SessionEnd")
         outputs = list(pool.map(lambda name: talaria.hook(name, session="s", prompt="hi"), names))
     os.kill(talaria.pid, signal.SIGCONT)
     assert [list(output) for output in outputs if output] == [["systemMessage"]]
+    talaria.settle()
+    assert FACT in talaria.prompt("when are releases cut?", session="never heard")
     (talaria.home.run / "talaria_hook.py").unlink()
     assert talaria.hook("UserPromptSubmit", prompt="hi") == {}
-    assert "does not reach" in talaria.run("doctor", code=6).stdout
+    assert "script is missing" in talaria.run("doctor", code=6).stdout
 
 
 def test_a_broken_daemon_is_reported_once_in_each_session(install):

@@ -59,6 +59,7 @@ def test_nothing_is_repeated_until_a_compaction(talaria):
 def test_only_the_users_prompts_count_as_use(talaria):
     id = talaria.add(DEPLOY)["memory_id"]
     talaria.prompt(ASK, agent_id="child")
+    talaria.prompt(ASK, transcript_path=None)
     talaria.prompt(ASK)
     talaria.settle()
     assert talaria.op("show", id=id)["uses"] == 1
@@ -145,3 +146,33 @@ def test_a_huge_or_malformed_prompt_still_gets_recall(talaria):
     talaria.add(DEPLOY)
     assert DEPLOY in talaria.prompt(ASK + "\n" + "INFO heartbeat ok\n" * 100_000)
     assert DEPLOY in talaria.prompt(ASK + " \ud800\0")
+
+
+def test_a_request_after_a_huge_paste_gets_recall(talaria):
+    talaria.add(DEPLOY)
+    assert DEPLOY in talaria.prompt("INFO heartbeat ok\n" * 100_000 + "\n" + ASK)
+
+
+def test_code_that_only_looks_like_the_fence_is_left_alone(talaria):
+    text = talaria.add("Always #include <memory> before the pool header.")["content"]
+    assert bodies(talaria.opening()) == [text]
+
+
+def test_no_pin_is_crowded_out_by_anothers_caution(talaria):
+    (script := talaria.repo / ("long-name-" * 15 + ".sh")).touch()
+    filler = talaria.add("omega " * 700, pinned=True)["memory_id"]
+    text = f"Run {script.name} first. " + "alpha " * 700
+    talaria.add(text, kind="standing_instruction", pinned=True)
+    spare = 9380 - len(talaria.opening().encode())
+    talaria.op("edit", id=filler, content="omega " * 700 + "x" * spare)
+    script.unlink()
+    assert len(bodies(context := talaria.opening())) == 2 and len(context.encode()) < 9500
+
+
+def test_a_compaction_during_a_pause_still_counts(talaria):
+    talaria.add(DEPLOY)
+    talaria.opening(session="paused")
+    talaria.op("pause")
+    talaria.opening(session="paused", source="compact")
+    talaria.op("resume")
+    assert DEPLOY in talaria.prompt(ASK, session="paused")
