@@ -1,4 +1,4 @@
-"""Installs the hook beside the socket, with what it needs to start a daemon from a bare environment."""
+"""Installs the hook beside the socket, with all that it needs to start a daemon."""
 
 import json
 import os
@@ -11,7 +11,8 @@ from shomei_engine.storage.files import private_folder, write_private
 from talaria_daemon.home import Home
 from talaria_daemon.resources import SHIPPED
 
-DAEMON = [sys.executable, "-P", "-m", "talaria_daemon"]
+# Agents name folders in UTF-8, whatever the locale of the shell that started the daemon.
+DAEMON = [sys.executable, "-P", "-X", "utf8", "-m", "talaria_daemon"]
 
 # The daemon answers a session of this name with the same word, and does nothing else.
 SELF_CHECK = "talaria-self-check"
@@ -29,21 +30,25 @@ _PLACES = (
     "HF_HOME",
     "HF_HUB_CACHE",
 )
-_CHOICES = ("TALARIA_PORT", "TALARIA_KEY_CUSTODY", "TALARIA_MODEL_DIR")
+_CHOICES = ("TALARIA_PORT", "TALARIA_KEY_CUSTODY", "TALARIA_MODEL_DIR", "PYTHON_KEYRING_BACKEND")
+# How `keyring` finds the desktop's. They can change at each login, so a hook's own come first.
+_SESSION = ("DBUS_SESSION_BUS_ADDRESS", "XDG_CURRENT_DESKTOP")
 # These hold paths, and the daemon does not run in the folder that they may be relative to.
 _PATHS = ("TALARIA_HOME", "TALARIA_MODEL_DIR", "SHOMEI_TLS_CERT", "SHOMEI_TLS_KEY")
 
 
 def daemon_environment(home: Home) -> dict[str, str]:
     """Ours, over what `setup` saw, so that a daemon is the same whoever starts it."""
-    saved = {}
+    saved: dict[str, str] = {}
+    session: dict[str, str] = {}
     with suppress(OSError, ValueError):
-        saved = json.loads((home.run / _LAUNCH).read_bytes())["env"]
+        launch = json.loads((home.run / _LAUNCH).read_bytes())
+        saved, session = launch["env"], launch.get("session", {})
     choices = {name: saved[name] for name in _CHOICES if name in saved}
     paths = {
         n: os.path.abspath(os.path.expanduser(os.environ[n])) for n in _PATHS if os.environ.get(n)
     }
-    return choices | dict(os.environ) | paths
+    return session | choices | dict(os.environ) | paths
 
 
 def hook_command(home: Home, event: str, agent: str) -> str:
@@ -86,8 +91,14 @@ def install_hook(home: Home) -> None:
     environment = daemon_environment(home)
     pinned = {name: environment.get(name) for name in (*_PLACES, "PYTHONPATH", "PYTHONHOME")}
     pinned |= {name: environment[name] for name in _CHOICES if name in environment}
-    write_private(home.run / _LAUNCH, json.dumps({"argv": DAEMON, "env": pinned}).encode())
+    session = {name: environment[name] for name in _SESSION if name in environment}
+    launch = {"argv": DAEMON, "env": pinned, "session": session}
+    write_private(home.run / _LAUNCH, json.dumps(launch).encode())
     refresh_hook(home)
+
+
+def hook_is_installed(home: Home) -> bool:
+    return all((home.run / name).exists() for name in (_LAUNCH, *_SCRIPTS))
 
 
 def refresh_hook(home: Home) -> None:

@@ -29,6 +29,5 @@ def check_hook(command: str) -> None:
         command, {"session_id": SELF_CHECK, "hook_event_name": "SessionStart", "cwd": "/"}
     )
     if output.get("systemMessage") != SELF_CHECK:
-        raise Unavailable(
-            "The installed hook does not reach the daemon. Run `talaria setup` again."
-        )
+        advice = output.get("systemMessage") or "Run `talaria setup` again."
+        raise Unavailable(f"The installed hook does not reach the daemon. {advice}")

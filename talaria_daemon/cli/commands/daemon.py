@@ -38,19 +38,19 @@ def current_status(context: Context) -> Reply:
 def status(context: Context, _: Arguments) -> None:
     reply = current_status(context)
     curator = reply.get("curator") or {"backend": "none"}
-    model = f"{curator['backend']}, {curator.get('tokens_today', 0):,} of {curator.get('daily_tokens', 0):,} tokens today"
-    degraded = reply.get("degraded_reason")
+    spending = "{backend}, {tokens_today:,} of {daily_tokens:,} tokens today"
+    search = "meaning and keywords" if reply["ready"] else None
+    if reply.get("degraded"):
+        search = f"degraded to keywords only. {reply['degraded_reason']}"
     lines = {
         "Daemon": f"ready, process {reply['pid']}" if reply["ready"] else reply["reason"],
         "Port": reply.get("port_fault") or reply["port"],
-        "Search": f"degraded to keywords only. {degraded}"
-        if degraded
-        else reply["pid"] and "meaning and keywords",
+        "Search": search,
         "Workspace": reply["workspace_id"]
         and reply["workspace_id"] + " (paused)" * reply["paused"],
         "Pending jobs": reply["pending_jobs"],
         "Key custody": reply.get("key_custody"),
-        "Model curator": None if curator["backend"] == "none" else model,
+        "Model curator": None if curator["backend"] == "none" else spending.format(**curator),
         "Curator fault": curator.get("fault"),
         "Data": context.home.data,
     }

@@ -50,14 +50,17 @@ def _daemon_checks(context: Context, status: Reply, examined: Reply | None) -> I
         yield Check("model curator", False, fault)
     if examined:
         damaged = ", ".join(examined["damaged"])
-        detail = f"these do not open: {damaged}. Restore a backup, or remove each with `talaria purge ID`."
+        detail = (
+            f"these do not open: {damaged}. Try `talaria doctor --repair`, then restore a backup "
+            "or `talaria purge` each."
+        )
         yield Check("records", not damaged, detail if damaged else "all open with their keys")
 
 
 def _agent_checks(context: Context, examined: Reply | None) -> Iterator[Check]:
     from talaria_daemon.agents.registry import AGENTS
     from talaria_daemon.cli.checks import check_hook
-    from talaria_daemon.launch import hook_command
+    from talaria_daemon.launch import hook_command, hook_is_installed
 
     for agent in (agent for agent in AGENTS.values() if agent.present()):
         try:
@@ -75,6 +78,8 @@ def _agent_checks(context: Context, examined: Reply | None) -> Iterator[Check]:
                 raise Unavailable(
                     installed.disabled or f"installed, but not approved. {HOW_TO_APPROVE}"
                 )
+            if not hook_is_installed(context.home):
+                raise Unavailable("The hook's script is missing. Run `talaria setup` again.")
             if examined is None:  # Running the hook would start the daemon, and this only reports.
                 yield Check(agent.label, True, "hooks installed")
                 continue
@@ -90,6 +95,7 @@ def _agent_checks(context: Context, examined: Reply | None) -> Iterator[Check]:
 
 def _repair(context: Context) -> None:
     context.require_user()
-    ensure_model(context)
     context.note(context.call("repair")["done"])
-    context.call("reload-model")
+    if context.call("reload-model")["degraded_reason"]:
+        ensure_model(context, again=True)
+        context.call("reload-model")

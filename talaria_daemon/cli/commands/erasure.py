@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from shomei_engine.errors import InvalidInput, NotFound
@@ -14,7 +15,7 @@ from talaria_daemon.cli.framework import (
     add_global_flag,
     add_yes_flag,
 )
-from talaria_daemon.cli.output import counted, table
+from talaria_daemon.cli.output import counted, memory_card, table
 
 BEYOND_REACH = (
     "Beyond its reach: the agents' own transcripts, your exports, and any backup or snapshot from "
@@ -50,9 +51,13 @@ def register(commands: Commands) -> None:
 def purge(context: Context, arguments: Arguments) -> None:
     context.require_user()
     if arguments.workspace:
-        context.require_consent(arguments.yes, "Erase every memory of this workspace for good?")
+        which = "global memory" if arguments.everywhere else "memory of this workspace"
+        context.require_consent(arguments.yes, f"Erase every {which} for good?")
         reply = context.call("purge-workspace")
     else:
+        if context.interactive and not arguments.yes:
+            with suppress(NotFound):  # One that is damaged or restricted can still be purged.
+                context.note(memory_card(context.call("show", id=arguments.id)))
         question = f"Erase {arguments.id} and all its revisions for good?"
         context.require_consent(arguments.yes, question)
         reply = context.call("purge", id=arguments.id)

@@ -109,12 +109,20 @@ def edit(context: Context, arguments: Arguments) -> None:
     memory = context.call(
         "edit", id=arguments.id, revision_id=revision, not_secrets=arguments.not_secret, **changes
     )
-    done = "Proposed, for the user to review, as" if memory["via"] == "proposal" else "Revised"
+    proposed = memory["via"] == "proposal" and memory["trust"] != "verified"
+    done = "Proposed, for the user to review, as" if proposed else "Revised"
     context.show(memory, f"{done} {short_id(memory)}: {memory['title']}")
 
 
 def confirm(context: Context, arguments: Arguments) -> None:
-    memory = context.call("confirm", id=arguments.id, revision_id=arguments.revision)
+    revision = arguments.revision
+    if context.interactive and not revision:
+        seen = context.call("show", id=arguments.id)
+        if seen["trust"] != "verified" and seen["revision_id"] != seen["memory_id"]:
+            context.note(memory_card(seen))
+            context.require_consent(False, "Its text has been changed by someone else. Confirm it?")
+        revision = seen["revision_id"]
+    memory = context.call("confirm", id=arguments.id, revision_id=revision)
     context.show(memory, f"Confirmed {short_id(memory)}: {memory['title']}")
 
 
@@ -145,8 +153,9 @@ def why(context: Context, arguments: Arguments) -> None:
     rows = [row("served", c) for c in trace["served"]] + [
         row("withheld", c) for c in trace["omitted"]
     ]
+    event = f"{trace['event']} from {trace['agent'] or 'a client'} at {trace['at']}"
     lines = (
-        f"{trace['event']} from {trace['agent'] or 'a client'} at {trace['at']}: {trace['bytes']:,} bytes injected"
+        f"{event}: {trace['bytes']:,} bytes injected"
         + ", with the handoff note" * trace["handoff"],
         table(("OUTCOME", "ID", "SCORE", "REASON", "MEMORY"), rows)
         if rows

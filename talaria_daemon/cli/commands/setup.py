@@ -116,13 +116,13 @@ def _install(
     context.note('Ready. In a repository, try: talaria add "Run the tests with make check"')
 
 
-def ensure_model(context: Context) -> None:
+def ensure_model(context: Context, *, again: bool = False) -> None:
     from shomei_engine.retrieval.model import fetch_model
     from talaria_daemon.settings import load_settings
 
     try:
         if not load_settings(context.home).model_dir:
-            fetch_model()
+            fetch_model(again=again)
     except Unavailable as error:
         context.note(f"{error} Until then, search is by keywords only.")
 

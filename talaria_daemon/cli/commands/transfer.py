@@ -82,7 +82,7 @@ def export(context: Context, arguments: Arguments) -> None:
     data = write(rows, arguments.format or ("markdown" if named_markdown else "jsonl")).encode()
     if output:
         write_private(output.resolve(), data)
-        done = f"Wrote {memories(len(rows))} to {output}. It is plain text, which a purge does not reach."
+        done = f"Wrote {memories(len(rows))} to {output}, as plain text that no purge reaches."
         context.show({"exported": len(rows), "file": str(output)}, done)
     else:
         sys.stdout.buffer.write(data)
