@@ -44,7 +44,7 @@ class Client:
     ) -> dict[str, Any]:
         """Like `call`, but only of a daemon that is already running."""
         try:
-            cwd = os.getcwd()
+            cwd = os.getcwdb().decode(errors="surrogateescape")  # As the daemon spells it.
         except FileNotFoundError:
             raise Unavailable("The current folder no longer exists. Change to another.") from None
         request = {
@@ -56,7 +56,7 @@ class Client:
         return self.post(f"operations/{operation}", request, timeout)
 
     def post(self, route: str, request: object, timeout: float | None = None) -> dict[str, Any]:
-        """One HTTP/1.0 exchange. `http.client` would double the time that a command takes to start."""
+        """One HTTP/1.0 exchange. `http.client` would double a command's start-up time."""
         body = json.dumps(request).encode()
         with self._connect() as connection:
             connection.settimeout(timeout)

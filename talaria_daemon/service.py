@@ -33,6 +33,7 @@ LOCAL = "local"
 # About a tenth of a second of embedding, and one commit for all of it.
 _INDEX_BATCH = 32
 PROBE_SECONDS = 10.0
+_REOPEN_SECONDS = 2.0
 _HEAD_START_SECONDS = 0.05
 # Room for the log and a few transactions, so that an erasure can always still be recorded.
 _MIN_FREE_BYTES = 16 << 20
@@ -108,7 +109,7 @@ class Talaria:
         self.foreground = Foreground()
         self.model = Part(lambda: load_embedder(settings.model_dir), retry_after=math.inf)
         self.scanner = Part(lambda: Scanner(home.state / "scanner-cache"), retry_after=5.0)
-        self.store = Part(self._open, retry_after=2.0)
+        self.store = Part(self._open, retry_after=_REOPEN_SECONDS)
         # Set by the server: the port that it got, or why it got none.
         self.port = settings.port
         self.port_fault: str | None = None
@@ -144,9 +145,8 @@ class Talaria:
     def probe(self) -> dict[str, str | None]:
         """Each check's fault, or None. The write test is repeated only every few seconds."""
         core = self.store.get_or_none()
-        self.scanner.get_or_none()
         self.model.get_or_none()
-        checks = {"custody": self.store.fault, "scanner": self.scanner.fault}
+        checks = {"custody": self.store.fault, "scanner": self._probe_scanner()}
         checks["embedder"] = self.model.fault
         at, storage = self._probed
         if core and (
@@ -164,6 +164,13 @@ class Talaria:
     def fault(self) -> str | None:
         """Why it is not ready. A missing model is no such reason: keyword search still works."""
         return next((f for name, f in self.probe().items() if f and name != "embedder"), None)
+
+    def _probe_scanner(self) -> str | None:
+        try:
+            self.scanner.get().find("ready")
+        except Unavailable as error:
+            return str(error)
+        return None
 
     def _probe_storage(self, engine: Engine) -> dict[str, str | None]:
         faults: dict[str, str | None] = {"db_write": None, "disk": None}
@@ -192,7 +199,7 @@ class Talaria:
             write_private(self.home.signers, "\n".join([*known, key, ""]).encode())
 
     def _warm_up(self, core: Core) -> None:
-        # The hook that started the daemon is about to ask for its memories, which need none of this.
+        # The hook that started the daemon is about to ask for memories, which need none of this.
         core.worker.stopping.wait(_HEAD_START_SECONDS)
         for step in (
             self.model.get_or_none,

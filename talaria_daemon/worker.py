@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from shomei_engine.engine import Engine
-from shomei_engine.errors import Error, Unavailable
+from shomei_engine.errors import Unavailable
 from shomei_engine.jobs import Job, Lane
 from shomei_engine.record import Purpose
 from shomei_engine.vault import Vault
@@ -118,8 +118,8 @@ class Worker:
             try:
                 if not self._do_jobs():
                     self._wake.wait(self._engine.jobs.seconds_until_due(self.handlers))
-            except Error as error:
-                log.warning("the queue is unusable: %s", error.code)
+            except Exception:  # Were this thread to end, nothing would be learned or indexed.
+                log.exception("the queue is unusable")
                 self.stopping.wait(_FIRST_RETRY_SECONDS)
 
     def _do_chores(self) -> None:

@@ -120,7 +120,9 @@ class Handoffs:
                 return
             note = stored = self.get(workspace_id, branch)
             own = next((n for n in self.all(workspace_id) if n.seen.session == session), None)
-            since = max((n.seen.at for n in (stored, own) if n), default=0.0)
+            # A note from the future, left by a wrong clock, must not outrank all that follows.
+            times = (n.seen.at for n in (stored, own) if n and n.seen.at <= time.time())
+            since = max(times, default=0.0)
             turns = [turn for turn in turns if turn.seen.at >= since]
             if own and own.branch != branch and turns and isinstance(turns[0], Answer):
                 # The agent changed branch as it worked, so the request belongs with this one.

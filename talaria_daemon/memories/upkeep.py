@@ -4,6 +4,8 @@ import logging
 import subprocess
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from shomei_engine.errors import Conflict, NotFound, SecretRefused
 from shomei_engine.notes import Notes
 from shomei_engine.record import Purpose
@@ -20,16 +22,27 @@ def rescan(library: Library) -> None:
     done = Notes(library.vault.tenant, "scanned with", int)
     if done.get("rules") == RULES_VERSION:
         return
-    for memory in map(Memory.of, library.vault.records.scan(Purpose.REVIEW)):
+    # Restricted ones too, since lifting a restriction scans nothing.
+    for memory in map(Memory.of, library.vault.records.scan(Purpose.EXPORT)):
         if memory.facts.rules < RULES_VERSION and memory.active:
-            with suppress(Conflict, NotFound):  # Edited or purged meanwhile.
-                try:
-                    library.screen.check(memory.row, memory.facts.not_secrets)
-                    library.mark(memory, rules=RULES_VERSION)
-                except SecretRefused:
-                    log.warning("quarantined memory %s", memory.id)
-                    library.mark(memory, lifecycle="quarantined")
+            _scan_again(library, memory.record.id)
     done.put("rules", RULES_VERSION)
+
+
+def _scan_again(library: Library, revision_id: str) -> None:
+    records = library.vault.records
+    with library.vault.transaction():
+        if not (record := records.get(revision_id, Purpose.EXPORT)):
+            return  # Edited or purged meanwhile.
+        memory = Memory.of(record)
+        try:
+            library.screen.check(memory.row, memory.facts.not_secrets)
+            facts = replace(memory.facts, rules=RULES_VERSION)
+        except SecretRefused:
+            log.warning("quarantined memory %s", memory.id)
+            facts = replace(memory.facts, lifecycle="quarantined")
+        hidden = facts.lifecycle != "active"
+        records.annotate(record, facts.encoded(), withheld=hidden, purpose=Purpose.EXPORT)
 
 
 def note_merges(library: Library, place: Place) -> None:

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from shomei_engine.audit import damaged_records, rebuild_ledger
 from shomei_engine.errors import InvalidInput, NotFound, Unavailable
-from shomei_engine.indexing import reindex_outdated
+from shomei_engine.indexing import reindex_damaged, reindex_outdated
 from shomei_engine.record import public_id
 from shomei_engine.storage.ledger import WAY_OUT
 from talaria_daemon import __version__
@@ -57,7 +57,7 @@ def examine(call: Call) -> Reply:
     """The checks that are too slow for `status`."""
     vaults, traces = call.core.engine.vaults(), call.core.vault.traces
     fired = {
-        str(t.labels["agent"]): timestamp(t.created_at) for t in reversed(traces.newest(TRACES))
+        str(t.labels.get("agent")): timestamp(t.created_at) for t in reversed(traces.newest(TRACES))
     }
     return {
         "damaged": [as_uuid(stub.family) for vault in vaults for stub in damaged_records(vault)],
@@ -78,7 +78,10 @@ def reload_model(call: Call) -> Reply:
 @operation("repair", user_only=True)
 def repair(call: Call) -> Reply:
     talaria = call.talaria
-    if talaria.store.get_or_none() or WAY_OUT not in (talaria.store.fault or ""):
+    if core := talaria.store.get_or_none():
+        queued = sum(reindex_damaged(core.engine, vault) for vault in core.engine.vaults())
+        return {"done": f"Damaged search entries being rebuilt: {queued}." if queued else ""}
+    if WAY_OUT not in (talaria.store.fault or ""):
         return {"done": ""}
     talaria.reopen(lambda: rebuild_ledger(talaria.layout))
     return {"done": "Rebuilt the ledger from the database. Check any recent hold or restriction."}

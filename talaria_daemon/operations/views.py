@@ -7,6 +7,7 @@ from talaria_daemon.memories.library import Library
 from talaria_daemon.memories.memory import Memory, as_uuid
 from talaria_daemon.memories.review import Doubt, doubt
 from talaria_daemon.operations.registry import Call, Reply
+from talaria_daemon.scanner import RULES_VERSION
 
 
 def timestamp(at: float) -> str:
@@ -15,7 +16,8 @@ def timestamp(at: float) -> str:
 
 def summary(library: Library, memory: Memory) -> Reply:
     facts, record, view = memory.facts, memory.record, memory.item()
-    if facts.lifecycle == "quarantined":
+    # Earlier revisions and forgotten memories keep their text when the scanner's rules change.
+    if facts.lifecycle == "quarantined" or facts.rules < RULES_VERSION:
         redact = library.screen.redact
         view |= {"content": redact(memory.content), "title": redact(record.content.title)}
         view["tags"] = [redact(tag) for tag in facts.tags]
