@@ -71,12 +71,13 @@ class Daemon:
 
     def status(self):
         """Waits until it answers."""
+        return wait_for(lambda: status(self._talaria), 30)
 
-        def answer():
-            with suppress(Unavailable):
-                return self._talaria.op("status")
 
-        return wait_for(answer)
+def status(talaria):
+    with suppress(Unavailable):
+        return talaria.op("status")
+    return None
 
 
 @contextmanager
