@@ -47,7 +47,7 @@ ORDER_PENALTY = 2e-3
 FLOOR_PENALTY = 10.0
 RUNNER_UP = 0.2
 """What serving a wrong memory beside the right one counts for, against serving one alone."""
-QUIET = 0.9
+QUIET = 0.87
 """The share of prompts with nothing relevant that the floor is set to leave alone."""
 QUIET_WITHOUT_MODEL = 0.8
 """Lower, because keywords alone would otherwise find too little to be of use."""
