@@ -1,5 +1,6 @@
 """Capture from end to end: what the hooks queue, and the jobs that learn from it."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -28,6 +29,9 @@ MESSAGE, TRANSCRIPT = "message", "transcript"
 _TURN_SECONDS = 0.25
 # File times come from a coarser clock than ours.
 _CLOCK_SLACK = 2.0
+# When the last look seems to lie in the future, the clock was wrong then or is now. This much is
+# read regardless, and no more, because nobody asked for a backfill.
+_AFTER_JUMP_SECONDS = 86400.0
 
 
 class Watch(msgspec.Struct, frozen=True):
@@ -102,14 +106,17 @@ class Capture:
             if not (watch := self._watches.get(name)):
                 continue
             started, found = time.time(), False
-            since = min(watch.checked_at - _CLOCK_SLACK, started)
+            since = watch.checked_at - _CLOCK_SLACK
+            recent = started - _AFTER_JUMP_SECONDS if since > started else math.inf
             for path in agent.at(Path(os.fsdecode(watch.folder))).transcripts():
                 self._pause()
                 with suppress(OSError):
-                    if path.stat().st_mtime >= since and self.transcripts.has_news(path):
+                    changed = path.stat().st_mtime
+                    is_new = changed >= since or recent <= changed <= time.time()
+                    if is_new and self.transcripts.has_news(path):
                         self.queue_transcript(path)
                         found = True
-            if found:
+            if found and since <= started:
                 self._watches.put(name, Watch(watch.folder, started))
 
     def run_messages(self, vault: Vault, jobs: Sequence[Job]) -> None:
@@ -147,7 +154,7 @@ class Capture:
         library, repetition = self._library, Repetition(self._library, dry_run=dry_run)
         for place, seen, _, turns, commands in stretches:
             lessons = list(repetition.of_commands(place, commands, seen))
-            for message in (turn for turn in turns if isinstance(turn, Message)):
+            for message in _last_of_each(turn for turn in turns if isinstance(turn, Message)):
                 self._pause()
                 stated = lessons_in(library, place, message)
                 lessons += [*stated, *repetition.of_message(place, message, stated)]
@@ -162,3 +169,9 @@ class Capture:
         """A hook's payload can name any file. Only the agents' own transcripts are read."""
         set_up = (AGENTS[name].at(folder) for name, folder in self.watched().items())
         return next((agent for agent in (*set_up, *AGENTS.values()) if agent.owns(path)), None)
+
+
+def _last_of_each(messages: Iterable[Message]) -> list[Message]:
+    """A session says "go on" many times, and only the last time that it says anything counts."""
+    latest = {(message.text, message.previous_reply): message for message in messages}
+    return sorted(latest.values(), key=lambda message: message.seen.at)

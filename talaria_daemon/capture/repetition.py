@@ -106,7 +106,10 @@ class Repetition:
     ) -> Iterator[Lesson]:
         for after, command in enumerate(commands, 1):
             text = plain(command.command) if command.exit_code else ""
-            if text and (failure := failure_of(self._redact(text), self._redact(command.output))):
+            # Most failures teach nothing, and so need no scan for secrets.
+            if not (text and failure_of(text, command.output)):
+                continue
+            if failure := failure_of(self._redact(text), self._redact(command.output)):
                 fix = fix_for(failure, commands[after : after + FIX_WINDOW])
                 yield from self._of_failure(place, failure, fix, replace(seen, at=command.at))
 

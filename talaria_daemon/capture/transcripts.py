@@ -1,6 +1,5 @@
 """Learns from an agent's transcript, a stretch at a time, from where the last reading stopped."""
 
-import itertools
 import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -18,6 +17,10 @@ from talaria_daemon.memories.memory import Sighting
 from talaria_daemon.workspaces.registry import Place, Workspaces
 
 log = logging.getLogger(__name__)
+
+# A handoff needs only the last answer with any substance, and scanning the rest would slow a
+# backfill by a quarter.
+_ANSWERS_READ = 3
 
 
 class Stretch(NamedTuple):
@@ -58,7 +61,7 @@ class Transcripts:
         been in any other, so that the rest can be read another time.
         """
         locate = self._workspaces.peek if dry_run or only else self._workspaces.locate
-        mark, last_reply, advances = self._marks.get(ascii(path)), "", not dry_run
+        mark, advances = self._marks.get(ascii(path)), not dry_run
         for batch in _batches(agent, path, mark):
             self._pause()
             stretches, paused = [], False
@@ -71,36 +74,49 @@ class Transcripts:
                     advances = False
                     continue
                 seen = Sighting(batch.session.id, agent.name, events[0].at)
-                stretch = self._clean(Stretch(place, seen, branch, [], []), events, last_reply)
-                answers = (turn.text for turn in stretch.turns[-1:] if isinstance(turn, Answer))
-                last_reply, paused = next(answers, ""), place.workspace.paused
-                stretches.append(stretch)
+                stretches.append(self._stretch(place, seen, branch, events))
+                paused = place.workspace.paused
             yield stretches
             if paused or (only and batch.events and not stretches):
                 return
             if advances and batch.mark != mark:
                 self._marks.put(ascii(path), batch.mark)
 
-    def _clean(self, empty: Stretch, events: list[Event], last_reply: str) -> Stretch:
-        place, session = empty.place, empty.seen.session
+    def _stretch(self, place: Place, seen: Sighting, branch: str, events: list[Event]) -> Stretch:
+        from talaria_daemon.curator.wording import points_elsewhere  # Needs numpy.
+
         for event in events:
             if isinstance(event, UserMessage):
-                self._discretion.notice(session, event.text)
-        quotable = self._discretion.may_quote(place.id, session)
+                self._discretion.notice(seen.session, event.text)
+        quotable = self._discretion.may_quote(place.id, seen.session)
         events = [event for event in events if not place.workspace.ignores(event.at)]
-        prose = [event for event in events if not isinstance(event, Command)]
+        prose = _turns(events)
+        closing = [event for event in prose if isinstance(event, Reply)][-_ANSWERS_READ:]
         turns: list[Message | Answer] = []
-        for event, following in itertools.zip_longest(prose, prose[1:]):
+        reply = ""
+        for event in prose:
             self._pause()
-            seen = Sighting(session, empty.seen.agent, event.at)
-            if isinstance(event, UserMessage):
-                if text := own_words(self._screen, event.text):
-                    turns.append(Message(text, seen, str(place.folder), empty.branch, last_reply))
-            elif not isinstance(following, Reply):  # Only a turn's last reply is worth scanning.
-                last_reply = safe_reply(self._screen, event.text) if quotable else ""
-                turns.append(Answer(last_reply, seen))
+            seen = Sighting(seen.session, seen.agent, event.at)
+            if isinstance(event, Reply):
+                reply = event.text if quotable else ""
+                text = safe_reply(self._screen, reply) if event in closing else ""
+                turns.append(Answer(text, seen))
+            elif text := own_words(self._screen, event.text):
+                before = safe_reply(self._screen, reply) if points_elsewhere(text) else ""
+                turns.append(Message(text, seen, str(place.folder), branch, before))
         commands = [event for event in events if quotable and isinstance(event, Command)]
-        return empty._replace(turns=turns, commands=commands)
+        return Stretch(place, seen, branch, turns, commands)
+
+
+def _turns(events: list[Event]) -> list[UserMessage | Reply]:
+    """Each message, and the last of the replies that follow it."""
+    turns: list[UserMessage | Reply] = []
+    for event in events:
+        if isinstance(event, Reply) and turns and isinstance(turns[-1], Reply):
+            turns.pop()
+        if not isinstance(event, Command):
+            turns.append(event)
+    return turns
 
 
 def _batches(agent: Agent, path: Path, mark: Watermark | None) -> Iterator[Batch]:

@@ -20,7 +20,12 @@ from talaria_daemon.curator.relations_features import (
     is_value,
     wording_features,
 )
-from talaria_daemon.curator.relations_guards import adds_nothing, answers_all, conflicts
+from talaria_daemon.curator.relations_guards import (
+    adds_nothing,
+    answers_all,
+    conflicts,
+    says_the_same,
+)
 from talaria_daemon.curator.relations_meaning import Meanings, meaning_features, read_side
 from talaria_daemon.curator.relations_text import Statement, read_statement
 
@@ -34,6 +39,8 @@ _MAX_CHARACTERS = 500
 _CLOSE_WORDING = 0.6
 # Under this cosine two texts have nothing to do with each other, unless they name rival tools.
 _UNRELATED = 0.2
+# So it is under this one, if they also share no term and nothing in their wording conflicts.
+_UNRELATED_IN_WORDS = 0.45
 # The thresholds on the network's chances were chosen on cross-validated training pairs. Those for
 # dropping and retiring are strict, because a wrong verdict there loses a fact.
 _SAME_CHANCE = 0.72
@@ -93,7 +100,9 @@ def judge(old_text: str, new_text: str, meanings: Meanings | None, weights: Weig
         return Relation.INDEPENDENT
     if meanings is None or _is_long(old_text, old) or _is_long(new_text, new):
         return _by_wording(old, new)
-    if meanings.cosine(old_text, new_text) < _UNRELATED and not contested(old, new, "rivals"):
+    if says_the_same(old, new):
+        return Relation.SAME
+    if _is_unrelated(old, new, meanings.cosine(old_text, new_text)):
         return Relation.INDEPENDENT
     features = describe(old_text, new_text, meanings, weights.roles)
     hidden = weights.hidden.apply([features[name] for name in weights.features])
@@ -118,6 +127,12 @@ def describe(old_text: str, new_text: str, meanings: Meanings, roles: Layer) -> 
     shares = _chances(roles.apply(old.traits)), _chances(roles.apply(new.traits))
     wording = wording_features(old.statement, new.statement)
     return wording | meaning_features((old, new), shares, meanings)
+
+
+def _is_unrelated(old: Statement, new: Statement, cosine: float) -> bool:
+    if old.keys & new.keys or conflicts(old, new):
+        return cosine < _UNRELATED and not contested(old, new, "rivals")
+    return cosine < _UNRELATED_IN_WORDS
 
 
 def _by_wording(old: Statement, new: Statement) -> Relation:

@@ -10,10 +10,19 @@ from talaria_daemon.curator.relations_text import Statement, Term
 # Stems of small words: those that change nothing, and those that say who does what to whom.
 _IDLE = frozenset(["a", "an", "the", "our", "we", "i", "pleas", "alway", "just", "here"])
 _LINKS = frozenset(["to", "from", "by", "on", "in", "with", "and", "or", "under", "unless", "if"])
+# Whether these are there shows in which terms are rejected, or does not matter.
+_MANNER = frozenset(["never", "not", "do", "ever", "pleas", "the"])
 # With this share of its words unchanged, a sentence was edited and not said afresh.
 _VERBATIM = 0.6
 # A paraphrase may spend a word or two more than the original. More than that is news.
 _SPARE_TERMS = 2
+
+
+def says_the_same(old: Statement, new: Statement) -> bool:
+    """Whether only the manner differs, as in "never push to main" and "don't push to main"."""
+    words = [[word for word in side.wording if word not in _MANNER] for side in (old, new)]
+    stances = [[term.rejected for term in side.terms] for side in (old, new)]
+    return words[0] == words[1] and stances[0] == stances[1] and adds_nothing(old, new)
 
 
 def adds_nothing(old: Statement, new: Statement) -> bool:

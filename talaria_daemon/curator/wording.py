@@ -62,6 +62,11 @@ def standing_alone(quote: str, previous_reply: str) -> str | None:
     return text if len(set(content) - set(words(pointer.group()))) >= _SELF_EXPLAINING else None
 
 
+def points_elsewhere(text: str) -> bool:
+    """Whether a message may need the reply before it to be understood."""
+    return bool(_POINTER.search(text))
+
+
 def is_temporary(text: str) -> bool:
     """Whether the user limited what they said to the present."""
     return bool(_TEMPORARY.search(text))

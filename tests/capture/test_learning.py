@@ -143,6 +143,5 @@ def test_a_captured_transcript_gives_its_correction(talaria, sample):
     session.path.write_text(text.replace("/home/dev/project", str(talaria.repo)))
     session.end()
     contents = talaria.contents()
-    print(contents)
     assert any("make test" in content for content in contents) and len(contents) <= 2
     assert not any("project-memory" in content for content in contents)

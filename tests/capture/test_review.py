@@ -16,7 +16,7 @@ RULES = [
     "Never push directly to the release branch.",
     "We never use floats for money in this codebase.",
     "The staging database is on port 5433.",
-    "Always sign your commits in this repo.",
+    "We always write the docs in British English.",
 ]
 KEYS = "[q]uit"
 

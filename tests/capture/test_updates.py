@@ -81,12 +81,14 @@ def test_what_the_user_hid_or_edited_is_not_learned_again(talaria):
 
 
 def test_a_memory_is_stale_while_its_file_is_gone(talaria):
-    rule, question = "All backoff logic must live in retry.py.", "Where is the backoff logic?"
+    rule = "We always keep the backoff logic in retry.py."
+    question = "Where do we keep the backoff logic for retries?"
     path = talaria.repo / "src" / "retry.py"
     path.parent.mkdir()
     path.touch()
     git(talaria.repo, "add", ".")
     say(talaria, rule)
+    assert [memory["files"] for memory in talaria.op("review")["items"]] == [["src/retry.py"]]
     moved = path.rename(path.with_name("again.py"))
     assert "possibly stale: src/retry.py" in talaria.prompt(question)
     assert "stale" in reasons(talaria)[rule]
