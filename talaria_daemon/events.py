@@ -61,13 +61,10 @@ class Result(NamedTuple):
 
 
 def handle(core: Core, event: Event) -> Result:
-    place = core.workspaces.locate(event.cwd)
-    session = core.sessions.get(event.session_id, event.subagent_id)
-    # The agent's context is emptied whether or not we are paused.
-    if event.name == "SessionStart":
-        session.start(event.source)
-    elif event.name == "PreCompact":
-        session.compact()
+    if event.throwaway and Path(event.cwd).parent in core.capture.watched().values():
+        # The agent is merging its own notes. What we gave it would be copied out of purge's reach.
+        return Result(core.workspaces.peek(event.cwd))
+    place, session = core.workspaces.locate(event.cwd), _follow_session(core, event)
     if place.workspace.paused:
         asked = event.name == "UserPromptSubmit" and split_remember(event.prompt.lstrip())[0]
         return Result(place, notice=_PAUSED if asked else "")
@@ -76,6 +73,20 @@ def handle(core: Core, event: Event) -> Result:
     if event.name == "UserPromptSubmit":
         return _answer_prompt(core, place, session, event)
     return _end_turn(core, place, session, event)
+
+
+def _follow_session(core: Core, event: Event) -> Session:
+    """Keep track of what the agent's context holds, which changes during a pause too."""
+    session = core.sessions.get(event.session_id, event.subagent_id)
+    if event.name == "SessionStart":
+        if event.source == "resume":
+            core.sessions.resume(event.session_id)
+        session.start(event.source)
+    elif event.name == "PreCompact":
+        session.compact()
+    if event.name in ("Stop", "PreCompact") and event.is_user:
+        core.worker.soon(lambda: core.sessions.store(event.session_id))
+    return session
 
 
 def _start_session(core: Core, place: Place, session: Session, event: Event) -> Result:

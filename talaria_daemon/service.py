@@ -1,6 +1,7 @@
 """Puts the product together: the engine, the domain on top of it, and the background workers."""
 
 import gc
+import logging
 import math
 import shutil
 import time
@@ -29,6 +30,8 @@ from talaria_daemon.sharing.mirrors import Mirrors
 from talaria_daemon.worker import Foreground, Handler, Worker
 from talaria_daemon.workspaces.registry import Workspaces
 
+log = logging.getLogger(__name__)
+
 LOCAL = "local"
 # About a tenth of a second of embedding, and one commit for all of it.
 _INDEX_BATCH = 32
@@ -51,7 +54,7 @@ class Core:
             opened.callback(self.engine.close)
             jobs = self.engine.jobs
             self.vault = self.engine.vault(LOCAL, revive=True)
-            self.workspaces, self.sessions = Workspaces(self.vault), Sessions()
+            self.workspaces, self.sessions = Workspaces(self.vault), Sessions(self.vault.tenant)
             self.library = Library(
                 self.vault, Screen(talaria.scanner, self.vault.tenant), self.workspaces
             )
@@ -187,7 +190,17 @@ class Talaria:
         return faults
 
     def _open(self) -> Core:
-        core = Core(self)
+        try:
+            core = Core(self)
+        except Unavailable:
+            raise
+        except Exception as error:
+            # Damage can show as any error, and only a daemon that stays up can restore a backup.
+            log.exception("the store did not open")
+            raise Unavailable(
+                f"The store in {self.home.data} did not open ({type(error).__name__}), and may be "
+                "damaged. Put back a copy of that folder, or move it away and restore a backup."
+            ) from error
         core.worker.soon(lambda: self._publish_signer(core.vault.tenant.public_key))
         core.worker.soon(lambda: self._warm_up(core))
         core.catch_up_soon()

@@ -10,6 +10,7 @@ from talaria_daemon.memories.review import disputers, faded
 from talaria_daemon.recall import injection
 from talaria_daemon.recall.injection import MAX_OPENING, MAX_RECALLED, size
 from talaria_daemon.recall.sessions import Session
+from talaria_daemon.sharing import promotion
 from talaria_daemon.workspaces.registry import GLOBAL, Place
 
 # More than can be served, so that one which is ranked down or too long has a stand-in.
@@ -39,6 +40,8 @@ class Selection:
     def take(
         self, memory: Memory, reason: str, cautions: list[str], score: float | None = None
     ) -> None:
+        if self.is_instructed(memory):
+            return self.omit(memory, "in_instructions_file", score)
         if memory.record.id in self.session.has:
             # It keeps its place, or each repeat would dig deeper for something new.
             self.slots -= 1
@@ -66,6 +69,13 @@ class Selection:
         for memory, _ in self.entries:
             self.session.has.pop(memory.record.id, None)
 
+    def is_instructed(self, memory: Memory) -> bool:
+        """Looked up each time: the lines may be gone, or in a file for another agent."""
+        if not memory.facts.promoted_to:
+            return False
+        item = promotion.entry(memory.row.title, memory.content)
+        return promotion.is_read_by(self.session.agent, self.place.root, item)
+
     def has_considered(self, memory: Memory) -> bool:
         return any(c.id == memory.record.public_id for c in (*self.served, *self.omitted))
 
@@ -75,6 +85,7 @@ def select_opening(library: Library, place: Place, session: Session) -> Selectio
     selection = Selection(place, session, Trust.VERIFIED, room, MAX_OPENING)
     candidates, total = library.catalog.opening(place.id, _OPENING_CANDIDATES)
     pins = [memory for memory in candidates if memory.facts.pinned]
+    held = sum(size(injection.whole(m)) for m in candidates if m.record.id in session.has)
     # Room was promised to the pins and not to their cautions, which get only what is spare.
     spare = room - sum(size(injection.whole(pin)) for pin in pins)
     for memory in pins:
@@ -84,6 +95,7 @@ def select_opening(library: Library, place: Place, session: Session) -> Selectio
             notes, cost = [], 0
         spare -= cost
         selection.take(memory, "pinned", notes)
+    selection.room -= held  # Or each resume would bring another full load.
     for memory in sorted(candidates[len(pins) :], key=lambda m: bool(missing_files(m, place))):
         is_open = memory.facts.kind == "failure" and not memory.facts.resolved
         _take_after_newer(
@@ -112,7 +124,7 @@ def select_for_prompt(library: Library, place: Place, session: Session, prompt: 
         score = round(match.score, 3)
         if selection.has_considered(memory):
             continue
-        if memory.facts.promoted_to:
+        if selection.is_instructed(memory):
             selection.omit(memory, "in_instructions_file", score)
         elif memory.facts.proposal_for:  # Served first as the newer, it would overrule the user.
             selection.omit(memory, "proposal_awaiting_review", score)
@@ -154,7 +166,7 @@ def _take_after_newer(
         selection.omit(memory, "over_count", score)
         return
     for newer in disputers(library, memory)[:1]:
-        servable = newer.trust >= selection.min_trust and not newer.facts.promoted_to
+        servable = newer.trust >= selection.min_trust and not selection.is_instructed(newer)
         if servable and not selection.has_considered(newer):
             selection.take(newer, "newer_of_a_pair", cautions(library, newer, selection.place))
     selection.take(memory, reason, cautions(library, memory, selection.place), score)

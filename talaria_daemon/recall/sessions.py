@@ -1,18 +1,25 @@
-"""What each live session has been handed. It is held in memory only."""
+"""What each session has been handed. Only ids are stored, for a resume after a restart."""
 
 import threading
+import time
 from dataclasses import dataclass, field
+
+from shomei_engine.notes import Notes
+from shomei_engine.tenant import Tenant
 
 # Far more than one person has open. Forgetting one costs a repeated memory and nothing else.
 _KEPT = 500
 # Enough of a turn to tell what "do that" refers to.
 _TURN_CHARACTERS = 1000
+# As long as Claude Code keeps a session to resume.
+_STORED_SECONDS = 30 * 86400
 
 
 @dataclass
 class Session:
     # Memory ids by the id of the revision that the agent's context holds.
     has: dict[str, str] = field(default_factory=dict)
+    agent: str = ""
     prompts: int = 0
     last_prompt: str = ""
     last_reply: str = ""
@@ -47,7 +54,8 @@ class Session:
 
 
 class Sessions:
-    def __init__(self) -> None:
+    def __init__(self, tenant: Tenant) -> None:
+        self._stored = Notes(tenant, "session has", dict[str, str])
         self._sessions: dict[tuple[str, str], Session] = {}
         self._lock = threading.Lock()
 
@@ -58,3 +66,13 @@ class Sessions:
             if len(self._sessions) > _KEPT:
                 del self._sessions[next(iter(self._sessions))]
             return session
+
+    def store(self, session_id: str) -> None:
+        has = dict(self.get(session_id).has)
+        if has != (self._stored.get(session_id) or {}):
+            self._stored.put(session_id, has, expires_at=time.time() + _STORED_SECONDS)
+
+    def resume(self, session_id: str) -> None:
+        session = self.get(session_id)
+        if not (session.has or session.compacting):
+            session.has = self._stored.get(session_id) or {}

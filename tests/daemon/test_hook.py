@@ -41,6 +41,20 @@ def test_a_suspended_daemon_or_a_deleted_script_blocks_nothing(install):
     assert "script is missing" in talaria.run("doctor", code=6).stdout
 
 
+def test_a_session_that_is_resumed_after_a_restart_gets_only_what_is_new(install):
+    talaria = install().set_up()
+    talaria.add(FACT)
+    for session in ("kept", "compacted"):
+        talaria.opening(session=session)
+        talaria.hook("Stop", session=session)
+    talaria.hook("PreCompact", session="compacted")
+    talaria.restart()
+    talaria.add("Use tabs.")
+    resumed = talaria.opening(session="kept", source="resume")
+    assert "Use tabs." in resumed and FACT not in resumed
+    assert FACT in talaria.opening(session="compacted", source="resume")
+
+
 def test_a_broken_daemon_is_reported_once_in_each_session(install):
     talaria = install().set_up()
     talaria.stop()

@@ -176,3 +176,17 @@ def test_a_compaction_during_a_pause_still_counts(talaria):
     talaria.opening(session="paused", source="compact")
     talaria.op("resume")
     assert DEPLOY in talaria.prompt(ASK, session="paused")
+
+
+def test_a_resume_does_not_bring_another_full_load(talaria):
+    rows = [{"content": f"Note {n}. " + "word " * 500} for n in range(8)]
+    talaria.op("import", rows=rows, verified=True)
+    assert len(bodies(talaria.opening(session="full"))) == 3
+    assert talaria.opening(session="full", source="resume") == ""
+
+
+def test_codex_merging_its_own_memories_is_handed_nothing(talaria):
+    (folder := talaria.user_home / ".codex" / "memories_v2").mkdir(exist_ok=True)
+    talaria.add(DEPLOY, cwd=folder)
+    assert talaria.opening(cwd=folder, transcript_path=None) == ""
+    assert DEPLOY in talaria.opening(cwd=folder)
