@@ -67,15 +67,19 @@ class Commands:
         )
 
     def add(self, name: str, run: Command, summary: str) -> argparse.ArgumentParser:
-        parser = self._subparsers.add_parser(name, help=summary, description=summary)
-        parser.add_argument(
-            "--json", action="store_true", default=argparse.SUPPRESS, help="print JSON"
-        )
+        parser = self._parser(name, summary)
         parser.set_defaults(run=run)
         return parser
 
     def group(self, name: str, summary: str) -> "Commands":
-        return Commands(self._subparsers.add_parser(name, help=summary, description=summary))
+        return Commands(self._parser(name, summary))
+
+    def _parser(self, name: str, summary: str) -> argparse.ArgumentParser:
+        parser = self._subparsers.add_parser(name, help=summary, description=summary)
+        parser.add_argument(
+            "--json", action="store_true", default=argparse.SUPPRESS, help="print JSON"
+        )
+        return parser
 
 
 def text(argument: str) -> str:

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from shomei_engine.errors import InvalidInput
 from talaria_daemon.cli.framework import (
     Arguments,
     Commands,
@@ -81,7 +82,10 @@ def export(context: Context, arguments: Arguments) -> None:
     named_markdown = output and output.suffix.lower() in (".md", ".markdown")
     data = write(rows, arguments.format or ("markdown" if named_markdown else "jsonl")).encode()
     if output:
-        write_private(output.resolve(), data)
+        try:
+            write_private(output.resolve(), data)
+        except OSError as error:
+            raise InvalidInput(f"Cannot write {output}: {error.strerror}.") from None
         done = f"Wrote {memories(len(rows))} to {output}, as plain text that no purge reaches."
         context.show({"exported": len(rows), "file": str(output)}, done)
     else:
