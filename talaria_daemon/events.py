@@ -78,6 +78,7 @@ def handle(core: Core, event: Event) -> Result:
 def _follow_session(core: Core, event: Event) -> Session:
     """Keep track of what the agent's context holds, which changes during a pause too."""
     session = core.sessions.get(event.session_id, event.subagent_id)
+    session.agent = event.agent
     if event.name == "SessionStart":
         if event.source == "resume":
             core.sessions.resume(event.session_id)

@@ -81,10 +81,12 @@ class Catalog:
 
 def _rank(memory: Memory) -> _Rank | None:
     facts, record = memory.facts, memory.record
-    if not (memory.verified and memory.active) or facts.promoted_to:
+    if not (memory.verified and memory.active):
         return None
     if facts.pinned:
         group = 0 if facts.kind == "standing_instruction" else 1
+    elif facts.promoted_to:  # Last, since most sessions have read it already.
+        group = 4
     else:
         group = 2 if facts.kind == "failure" and not facts.resolved else 3
     worth = memory.last_stated_at + _SECONDS_PER_DOUBLING * math.log2(1 + record.uses)

@@ -35,7 +35,8 @@ def files_read_by(agent: str, root: Path) -> list[Path]:
 
 
 def is_read_by(agent: str, root: Path, item: str) -> bool:
-    limit = _READ_BYTES.get(agent, min(_READ_BYTES.values()))
+    if not (limit := _READ_BYTES.get(agent)):
+        return bool(files_holding(root, item))
     return any(_holds(_text(path, limit), item) for path in files_read_by(agent, root))
 
 

@@ -25,6 +25,14 @@ def test_promotion_shows_the_diff_first_and_ends_injection(talaria):
     assert "promoted to AGENTS.md is beyond" in talaria.op("purge", id=id)["notes"][0]
 
 
+def test_it_is_injected_wherever_the_file_does_not_supply_it(talaria):
+    id = talaria.add(RULE)["memory_id"]
+    assert "Codex will not" in talaria.run("promote", id, "--to", "CLAUDE.md", "--yes").stdout
+    assert RULE in talaria.opening(agent="codex") and not talaria.opening(agent="claude")
+    (talaria.repo / "CLAUDE.md").write_text("Other rules.")
+    assert RULE in talaria.prompt("How are migrations run?", agent="claude")
+
+
 def test_only_this_projects_verified_memories_are_promoted(talaria):
     guess = talaria.op("add", actor="agent", row={"content": RULE})
     for memory in (guess, talaria.add(RULE, cwd=talaria.new_repo())):

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from talaria_daemon.cli.framework import Arguments, Commands, Context, Reply, add_yes_flag, text
-from talaria_daemon.cli.output import fields, short_id
+from talaria_daemon.cli.output import fields
 
 _PLAINTEXT = (
     "The mirror is plaintext: anyone who can read the folder, or a commit of it, can read this "
@@ -77,11 +77,11 @@ def promote(context: Context, arguments: Arguments) -> None:
     reply = context.call(
         "promote", id=found["memory_id"], revision_id=found["revision_id"], to=files
     )
-    undo = f"To undo: delete the lines and run `talaria restore {short_id(reply)}`."
-    context.show(reply | outcome, f"Promoted to {files}, so it is no longer injected. {undo}")
+    done = f"Promoted to {files}, so it is no longer injected. To undo that, delete the lines."
+    context.show(reply | outcome, done)
     for agent in agents:
         if not promotion.is_read_by(agent, root, item):
-            context.note(f"{AGENTS[agent].label} will not read it there, so it will not have it.")
+            context.note(f"{AGENTS[agent].label} will not read it there, so it is still told.")
     return None
 
 
