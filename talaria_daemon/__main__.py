@@ -8,9 +8,8 @@ import time
 from shomei_engine.errors import Conflict, Error
 from shomei_engine.storage.files import faults_of, open_private, private_folder
 from talaria_daemon.home import Home
+from talaria_daemon.runtime import tune
 
-# A background thread gives up the GIL this soon when a prompt wants it. The default is 5 ms.
-_SWITCH_SECONDS = 0.0005
 # Long enough for a daemon that is on its way out, or a client that is testing the lock.
 _LOCK_SECONDS = 0.5
 
@@ -21,6 +20,7 @@ def run(home: Home) -> None:
         private_folder(home.state)
         private_folder(home.run)
         _take_lock(home)
+    tune()
     # Only the one that got the lock pays for these imports.
     import asyncio
 
@@ -36,7 +36,6 @@ def run(home: Home) -> None:
         log_to(home.log)
         refresh_hook(home)
         server = Server(talaria)
-    sys.setswitchinterval(_SWITCH_SECONDS)
     try:
         talaria.store.get_or_none()
         asyncio.run(server.serve())

@@ -3,6 +3,7 @@
 import itertools
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from shomei_engine.errors import Unavailable
 from shomei_engine.jobs import Job, Lane
 from shomei_engine.record import Purpose
 from shomei_engine.vault import Vault
+from talaria_daemon.runtime import release_memory
 
 log = logging.getLogger(__name__)
 
@@ -25,13 +27,18 @@ _FIRST_RETRY_SECONDS = 2.0
 _MAX_CHORES = 5000
 # The longest that one step of background work waits, so that constant prompts cannot stop it.
 _YIELD_SECONDS = 0.05
+# Hooks come in bursts, and the last one's reply is still on its way out. An idle worker waits for
+# a gap of this length, but for no longer than the second figure.
+_LULL_SECONDS, _LONGEST_BURST_SECONDS = 0.04, 2.0
+# Releasing memory takes a few milliseconds, so it is done only this often.
+_RELEASE_SECONDS = 1.0
 
 
 class Foreground:
     """Lets background threads stand aside while a hook is answered, as they share the GIL."""
 
     def __init__(self) -> None:
-        self._busy = 0
+        self._busy, self._ended = 0, 0.0
         self._changed = threading.Condition()
 
     @contextmanager
@@ -42,13 +49,21 @@ class Foreground:
             yield
         finally:
             with self._changed:
-                self._busy -= 1
+                self._busy, self._ended = self._busy - 1, time.monotonic()
                 self._changed.notify_all()
 
     def pause(self, seconds: float = _YIELD_SECONDS) -> None:
         if self._busy:
             with self._changed:
                 self._changed.wait_for(lambda: not self._busy, seconds)
+
+    def wait_for_lull(self) -> None:
+        deadline = time.monotonic() + _LONGEST_BURST_SECONDS
+        while (now := time.monotonic()) < deadline:
+            left = _LULL_SECONDS - (0 if self._busy else now - self._ended)
+            if left <= 0:
+                return
+            time.sleep(left)
 
 
 class Handler(NamedTuple):
@@ -68,6 +83,7 @@ class Worker:
         self._wake = threading.Event()
         self._thread = threading.Thread(target=self._run, name="worker", daemon=True)
         self._turns = itertools.cycle(_TURNS)
+        self._released_at = 0.0
 
     @property
     def pending(self) -> int:
@@ -117,10 +133,17 @@ class Worker:
                 return
             try:
                 if not self._do_jobs():
-                    self._wake.wait(self._engine.jobs.seconds_until_due(self.handlers))
+                    self._rest()
             except Exception:  # Were this thread to end, nothing would be learned or indexed.
                 log.exception("the queue is unusable")
                 self.stopping.wait(_FIRST_RETRY_SECONDS)
+
+    def _rest(self) -> None:
+        if time.monotonic() - self._released_at > _RELEASE_SECONDS:
+            release_memory()
+            self._released_at = time.monotonic()
+        self._wake.wait(self._engine.jobs.seconds_until_due(self.handlers))
+        self._foreground.wait_for_lull()
 
     def _do_chores(self) -> None:
         for _ in range(len(self._chores)):
@@ -136,9 +159,8 @@ class Worker:
         for lane in next(self._turns):
             for kind, handler in self.handlers.items():
                 if jobs := self._engine.jobs.due(kind, lane, handler.batch):
-                    self.handlers = {k: h for k, h in self.handlers.items() if k != kind} | {
-                        kind: handler  # To the back, so that kinds take turns.
-                    }
+                    others = {k: h for k, h in self.handlers.items() if k != kind}
+                    self.handlers = others | {kind: handler}  # To the back: kinds take turns.
                     self._handle(kind, handler, jobs)
                     return True
         return False
