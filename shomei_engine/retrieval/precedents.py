@@ -5,7 +5,6 @@ it needed one. This is kernel ridge regression over such prompts, fitted by trai
 """
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -60,10 +59,13 @@ def phrases_of(hashed: Sequence[int]) -> Ints:
     return np.array(sorted({*hashed, *topics_of(hashed), *pairs}), np.int64)
 
 
-@cache
-def shipped() -> Precedents:
+def _load() -> Precedents:
     with np.load(PRECEDENTS_FILE) as stored:
         effects, directions = (stored[n].astype(np.float32) for n in ("effects", "directions"))
         return Precedents(
             str(stored["model_id"]), stored["prompts"], stored["phrases"], effects, directions
         )
+
+
+# Loaded with the module, so that the first prompt does not wait for it.
+PRECEDENTS = _load()

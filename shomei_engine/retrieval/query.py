@@ -133,7 +133,7 @@ def _probe(text: str, embedder: Embedder | None) -> Probe:
 def _meaning(text: str, phrases: Ints, embedder: Embedder) -> Meaning:
     reading = embedder.read(text, _QUERY_TOKENS)
     words, vectors = content_words(reading)
-    vector, known = quantise(reading.vector), precedents.shipped()
+    vector, known = quantise(reading.vector), precedents.PRECEDENTS
     # The precedents mean nothing under any model but the one that they were fitted to.
     fitted = known.model_id == embedder.model_id
     intent, expected = known.predict(vector, phrases) if fitted else (0.0, 0 * reading.vector)

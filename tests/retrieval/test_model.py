@@ -9,7 +9,7 @@ import pytest
 
 from shomei_engine.errors import Unavailable
 from shomei_engine.retrieval.model import TOKENIZER, WEIGHTS, Embedder, cached_model
-from shomei_engine.retrieval.precedents import shipped
+from shomei_engine.retrieval.precedents import PRECEDENTS
 
 
 def python(code, **environment):
@@ -33,7 +33,7 @@ def test_threads_may_share_one_embedder(embedder):
 
 
 def test_the_precedents_were_fitted_to_the_default_model(embedder):
-    assert shipped().model_id == embedder.model_id
+    assert PRECEDENTS.model_id == embedder.model_id
 
 
 def test_the_cache_is_found_where_the_hub_puts_it(model_folder, monkeypatch, tmp_path):

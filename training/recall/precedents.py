@@ -64,8 +64,10 @@ def held_out(given: Sequence[Case]) -> list[Case]:
     folds = [cases.PROJECTS[start::FOLDS] for start in range(FOLDS)]
     fitted = [fit([name for name in cases.PROJECTS if name not in fold]) for fold in folds]
     without = {name: made for fold, made in zip(folds, fitted, strict=True) for name in fold}
+    whole = fit(cases.PROJECTS)
 
-    def again(probe: Probe, made: Precedents) -> Probe:
+    def again(probe: Probe, source: str) -> Probe:
+        made = without.get(source, whole)
         if probe.meaning is None:
             return probe
         intent, expected = made.predict(probe.meaning.vector, probe.phrases)
@@ -73,9 +75,7 @@ def held_out(given: Sequence[Case]) -> list[Case]:
         return msgspec.structs.replace(probe, meaning=meaning)
 
     return [
-        replace(case, query=Query(tuple(again(p, without[case.source]) for p in case.query.probes)))
-        if case.source in without
-        else case
+        replace(case, query=Query(tuple(again(probe, case.source) for probe in case.query.probes)))
         for case in given
     ]
 
