@@ -132,8 +132,9 @@ class Engine:
 
     def _open(self, id: str, sealed_name: bytes) -> Tenant | None:
         try:
-            key = self.store.find_key(id, self.store.root)
-            return key and Tenant(self.store, id, key.unseal(sealed_name, "name").decode(), key)
+            if not (key := self.store.find_key(id, self.store.root)):
+                return None
+            return Tenant(self.store, id, key.unseal(sealed_name, "name").decode(), key)
         except Damaged:
             layout = self.store.layout
             raise Damaged(

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from shomei_engine.errors import Unavailable
-from shomei_engine.storage.files import faults_of, open_private, storage_fault
+from shomei_engine.storage.files import faults_of, means_damage, open_private, storage_fault
 from shomei_engine.storage.migrations import MIGRATIONS
 
 Row = tuple[Any, ...]
@@ -51,8 +51,10 @@ def is_sound(path: Path) -> bool:
     try:
         with closing(sqlite3.connect(path)) as database:
             return database.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]
+    except UnicodeDecodeError:  # SQLite's complaint quotes the damaged schema.
+        return False
     except sqlite3.DatabaseError as error:
-        if type(error) is sqlite3.DatabaseError:
+        if means_damage(error):
             return False
         raise  # A full disk or a lock says nothing about the database.
 

@@ -101,9 +101,17 @@ def exclusive(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+def means_damage(error: Exception) -> bool:
+    """A bad byte in the schema or in a text shows as a plain SQL error, or as one with no code."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
+    return type(error) is sqlite3.DatabaseError or (
+        isinstance(error, sqlite3.OperationalError) and code == sqlite3.SQLITE_ERROR
+    )
+
+
 def storage_fault(error: OSError | sqlite3.Error, path: Path) -> Unavailable:
     cause = error.strerror if isinstance(error, OSError) else str(error)
-    if type(error) is sqlite3.DatabaseError:
+    if means_damage(error):
         return Unavailable(f"{path} is damaged ({cause}). Restore it from a backup or a copy.")
     return Unavailable(
         f"Cannot use {path}: {cause}. Free some disk space or fix its permissions, then retry."

@@ -64,9 +64,9 @@ class Library:
         families = {stub.family for stub in found}
         if len(families) > 1:
             raise InvalidInput("Several memories have an id that starts so. Give more of it.")
-        if not families:
+        if not (revisions := records.stubs_of_families(families, purpose)):
             raise NotFound(NO_SUCH_MEMORY)
-        return records.stubs_of_families(families, purpose)[-1]
+        return revisions[-1]
 
     def with_text(self, workspace_id: str, text: str) -> list[Memory]:
         """The memories that were made from this very text, whatever has become of them since."""

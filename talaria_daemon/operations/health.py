@@ -61,6 +61,7 @@ def examine(call: Call) -> Reply:
     }
     return {
         "damaged": [as_uuid(stub.family) for vault in vaults for stub in damaged_records(vault)],
+        "database_sound": call.core.engine.store.db.column("PRAGMA integrity_check(1)") == ["ok"],
         "last_fired": fired,
     }
 

@@ -108,7 +108,7 @@ class Model:
         assert self._v1().post("/v1/admin/erase-tenant")["signed_receipt"]
 
     def restore(self):
-        """Any earlier backup: it lacks later writes and holds later erasures, and changes nothing."""
+        """Any earlier backup. It lacks what was written since, and holds what was erased since."""
         if not self.backups or self.random.random() < 0.25:
             self.back_up()
         self.talaria.op(

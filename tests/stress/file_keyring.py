@@ -1,4 +1,4 @@
-"""A keyring for a daemon in another process. Its secret and its mood are files in the user's home."""
+"""A keyring for a daemon in another process. Its secret and its mood are files under HOME."""
 
 import os
 import time

@@ -11,7 +11,7 @@ from random import Random
 from shomei_engine.errors import Unavailable
 from shomei_engine.storage.migrations import MIGRATIONS
 from tests.stress import rig
-from tests.stress.crash_model import KINDS, PASSPHRASE, SETTINGS, Model
+from tests.stress.crash_model import KINDS, SETTINGS, Model
 from tests.support.examiner import Examiner
 
 HOMES = rig.scale(1, 16)

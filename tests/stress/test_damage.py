@@ -1,4 +1,4 @@
-"""Files that were lost, altered or cannot be written: the cause is named, and nothing is made worse."""
+"""Lost, altered and unwritable files: the cause is named, and nothing is made worse."""
 
 import os
 import shutil
@@ -112,6 +112,15 @@ def test_doctor_rebuilds_a_damaged_search_entry(stocked):
         assert not problems(stocked, "--repair")
         stocked.settle()
         assert stocked.op("search", query="deploys")["items"][0]["content"] == TEXTS[0]
+
+
+def test_doctor_notices_an_index_that_disagrees_with_its_table(stocked):
+    ((page,),) = rig.sql(stocked, "SELECT rootpage FROM sqlite_master WHERE name LIKE '%by_family'")
+    family, database = stocked.ids[0].replace("-", "").encode(), stocked.home.data / "records.db"
+    at = database.read_bytes().index(family, (page - 1) * 4096)
+    rewrite(database, lambda data: data[:at] + b"x" + data[at + 1 :])
+    with rig.running(stocked):
+        assert "is damaged" in problems(stocked)
 
 
 def test_random_damage_to_the_database_is_never_an_internal_error_or_a_wrong_memory(

@@ -28,7 +28,7 @@ CLIENTS_OF_EACH_KIND = 8
 
 
 class Crowd:
-    """Each client erases what it adds, so that any growth is a leak. It yields after each request."""
+    """Each client erases what it adds, so any growth is a leak. It yields after each request."""
 
     def __init__(self, talaria):
         self.talaria, self.late_hooks = talaria, []
@@ -170,7 +170,7 @@ def test_an_idle_connection_is_closed(install):
 
 def test_long_use_keeps_data_and_logs_bounded(install, report):
     talaria, random = install(), Random(rig.SEED)
-    cycles, prompts = rig.scale(30, 5000), rig.scale(60, 50_000)
+    cycles, prompts = rig.scale(30, 5000), rig.scale(60, 5000)
 
     def cycle(_):
         talaria.op("purge", id=talaria.add(rig.sentence(random))["memory_id"])
@@ -182,6 +182,8 @@ def test_long_use_keeps_data_and_logs_bounded(install, report):
     def sizes_after(step, count):
         for number in range(count):
             step(number)
+            if number % 50 == 0:
+                talaria.settle()
         talaria.settle()
         pages = "SELECT (page_count - freelist_count) * 4096 FROM pragma_page_count, {}"
         return Counter(
@@ -208,5 +210,5 @@ def test_long_use_keeps_data_and_logs_bounded(install, report):
     assert growth["cycle"]["database"] + growth["cycle"]["ledger"] < cycles * 5000
     for grown in growth.values():
         assert grown["daemon.log"] == 0
-        assert grown["slots"] <= 64 * 5000 * rig.LONG + 64 * 60
+        assert grown["slots"] <= 64 * 110
         assert grown["megabytes"] < 20

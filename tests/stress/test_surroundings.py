@@ -1,4 +1,4 @@
-"""The keyring, the model, the scanner, the clock, the locale and the installation change or fail."""
+"""The keyring, model, scanner, clock, locale and installation change or fail."""
 
 import os
 import shutil

@@ -49,6 +49,9 @@ def _daemon_checks(context: Context, status: Reply, examined: Reply | None) -> I
     if fault := status.get("curator", {}).get("fault"):
         yield Check("model curator", False, fault)
     if examined:
+        if not examined["database_sound"]:
+            advice = "is damaged. Run `talaria export` in each project, then restore a backup."
+            yield Check("database", False, f"{context.home.data} {advice}")
         damaged = ", ".join(examined["damaged"])
         detail = (
             f"these do not open: {damaged}. Try `talaria doctor --repair`, then restore a backup "
