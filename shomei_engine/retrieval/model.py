@@ -28,6 +28,11 @@ _CHARACTERS_PER_TOKEN = 16
 _LARGEST_ENGLISH_VOCABULARY = 60_000
 _LAST_LATIN_LETTER = "\u024f"
 
+# The last layer keeps a sentence's topic and forgets its form: to it, "we use pnpm" and "should we
+# use pnpm?" are nearly the same. The pinned model's third layer still tells them apart.
+_PINNED_ID = "80f4ac48976a8863ccb0256d48a3bf60"
+_MIDDLE_LAYER = "/encoder/layer.2/output/LayerNorm/Add_1_output_0"
+
 Floats = NDArray[np.float32]
 
 
@@ -94,9 +99,13 @@ class Embedder:
             vocabulary = _digest(folder / TOKENIZER)
             self.model_id = hashlib.sha256(_digest(weights) + vocabulary).hexdigest()[:32]
             self._tokenizer = _shared_tokenizer(folder / TOKENIZER, vocabulary)
+            self.is_pinned = self.model_id == _PINNED_ID
+            model = _with_output(weights, _MIDDLE_LAYER) if self.is_pinned else weights
             self._session = onnxruntime.InferenceSession(
-                weights, options, providers=["CPUExecutionProvider"]
+                model, options, providers=["CPUExecutionProvider"]
             )
+            self._session._model_bytes = None  # It would keep a second copy of the weights.
+            self._last_layer = self._session.get_outputs()[0].name
             self._inputs = [given.name for given in self._session.get_inputs()]
             self.dimensions = len(self.read("ready").vector)
         except Exception as error:  # Each of the runtime's errors derives from Exception alone.
@@ -107,6 +116,13 @@ class Embedder:
 
     def read(self, text: str, max_tokens: int = MAX_TOKENS) -> Reading:
         """Run the model on the start of one text."""
+        return self._run(text, max_tokens, self._last_layer)
+
+    def read_form(self, text: str) -> Reading:
+        """How a sentence is put, more than what it is about. Only the pinned model can say."""
+        return self._run(text, MAX_TOKENS, _MIDDLE_LAYER)
+
+    def _run(self, text: str, max_tokens: int, layer: str) -> Reading:
         encoding = self._tokenizer.encode(
             text[: max_tokens * _CHARACTERS_PER_TOKEN].encode(errors="replace").decode(),
             encode_special_tokens=True,
@@ -119,7 +135,7 @@ class Embedder:
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        states = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        states = self._session.run([layer], {name: feed[name] for name in self._inputs})[0][0]
         pieces = self._tokenizer.decode_tokens(encoding)
         return Reading(unit(states.sum(axis=0)), pieces[1:-1], states[1:-1])
 
@@ -142,6 +158,14 @@ def unit(vectors: Floats) -> Floats:
     lengths = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
     scaled: Floats = vectors / np.maximum(lengths, np.float32(1e-12))
     return scaled
+
+
+def _with_output(weights: Path, name: str) -> bytes:
+    """Protocol buffers merge when joined, so appending `graph {output {name}}` adds an output."""
+    message = name.encode()
+    for field in (1, 12, 7):  # ValueInfoProto.name, GraphProto.output, ModelProto.graph
+        message = bytes([field << 3 | 2, len(message)]) + message
+    return weights.read_bytes() + message
 
 
 def _digest(path: Path) -> bytes:

@@ -83,7 +83,9 @@ def rank(
         ease = np.maximum(1 - (order.max() - order) / _CLOSE_BEHIND, -_MOST_ADDED)
         alike = candidates.vectors @ candidates.vectors[order.argmax()] >= _SAME_FACT
         floor += np.where(alike, np.maximum(ease, 0), ease)
-    certain = candidates.exact | (embedded & (signals["cosine"] >= _PARAPHRASE))
+    certain = candidates.exact | np.where(
+        embedded, signals["cosine"] >= _PARAPHRASE, candidates.echoes
+    )
     # Rounded, or the arithmetic's last bits would decide between equal documents.
     return order.round(3), ((floor > 0) | certain) & probe.has_subject
 

@@ -34,6 +34,8 @@ _USUAL_LIKENESS = 0.3
 _LENGTHS = (4, 50)
 # A term is rare when fewer than about the square root of all documents hold it.
 _RARE = 0.5
+# Four terms are a phrase, also in a script that is indexed by pairs of characters.
+_ECHO_TERMS = 4
 # Sounding like project work must not be enough by itself to have a memory served.
 _SUREST_INTENT = 0.7
 # Below this many documents a chance match grows unlikely, so a weaker one means more.
@@ -80,6 +82,8 @@ class Candidates:
         headed[found.term, column[found.row]] = found.in_heading()
         self.exact = held.all(axis=0) & (worth.max(initial=0) >= _RARE)
         """Holds every term of the probe, one of them rare."""
+        self.echoes = held.sum(axis=0) >= max(_ECHO_TERMS, len(probe.terms) / 2)
+        """Holds half of the probe's terms, and several, however many others do too."""
 
         cosine = distinct = expected = np.zeros(len(self.places), np.float32)
         self.vectors = vectors = view.vectors(self.places)
