@@ -123,6 +123,9 @@ class Library:
         vault = self.vault
         with vault.transaction():
             if over:
+                now = vault.records.get(over.record.id, Purpose.HISTORY)
+                if now and now.content != over.record.content:  # Pinned or hidden meanwhile.
+                    raise Conflict("It was changed at the same moment. Look again, then retry.")
                 first = over.facts.first_stored_at or over.record.created_at
                 draft = draft._replace(facts=replace(draft.facts, first_stored_at=first))
                 record = vault.records.revise(over.record, draft.content, tier=draft.trust)
