@@ -40,9 +40,13 @@ class Origins:
 
     def erased(self, subject: str, fingerprints: Iterable[str], said_at: float) -> bool:
         """Ask in the transaction that would store what was learned from them."""
+        # The erasure of an earlier tenant of this name is a cut-off for every subject.
         sql = f"""SELECT 1 FROM erased_origins WHERE fingerprint {IN}
-                  UNION ALL SELECT 1 FROM cutoffs WHERE subject = ? AND at BETWEEN ? AND ?"""
+                  UNION ALL SELECT 1 FROM cutoffs WHERE subject = ?2 AND at BETWEEN ?3 AND ?4
+                  UNION ALL SELECT 1 FROM tenants
+                  WHERE name = (SELECT name FROM tenants WHERE id = ?5) AND
+                      json_extract(CAST(closure AS TEXT), '$.body.erased_at') BETWEEN ?3 AND ?4"""
         now = time.time()
         until = now + _CLOCK_JUMP if abs(now - said_at) < _JUST_NOW else math.inf
-        subject_hash = self._tenant.subject_hash(subject)
-        return bool(self._db.rows(sql, many(fingerprints), subject_hash, said_at, until))
+        scope = self._tenant.subject_hash(subject), said_at, until, self._tenant.id
+        return bool(self._db.rows(sql, many(fingerprints), *scope))

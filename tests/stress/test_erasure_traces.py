@@ -76,8 +76,8 @@ def test_a_memory_that_went_through_a_session_leaves_no_trace(talaria, how):
     if how != "reset":
         talaria.op("backup-restore", path=backup, passphrase="a passphrase")
         assert talaria.contents(cwd=elsewhere) == [KEPT]
-    transcript.rename(transcript.with_name("replayed.jsonl"))
-    rig.hook(talaria, "session-start", "third")
+    for path in (transcript, shutil.copy(transcript, transcript.with_name("forked.jsonl"))):
+        rig.hook(talaria, "stop", "first", transcript_path=str(path))
     talaria.settle()
     assert not copies.examiner().find(*words, *vectors)
 
