@@ -44,7 +44,8 @@ class Client:
     ) -> dict[str, Any]:
         """Like `call`, but only of a daemon that is already running."""
         try:
-            cwd = os.getcwdb().decode(errors="surrogateescape")  # As the daemon spells it.
+            with _changing_folder:  # A cancelled MCP call may still be connecting.
+                cwd = os.getcwdb().decode(errors="surrogateescape")  # As the daemon spells it.
         except FileNotFoundError:
             raise Unavailable("The current folder no longer exists. Change to another.") from None
         request = {

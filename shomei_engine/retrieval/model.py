@@ -111,7 +111,7 @@ class Embedder:
         except Exception as error:  # Each of the runtime's errors derives from Exception alone.
             raise Unavailable(
                 f"The embedding model in {folder} is missing or damaged ({type(error).__name__}). "
-                f"The folder needs {WEIGHTS} and {TOKENIZER}: remove it and fetch the model again."
+                f"The folder needs {WEIGHTS} and {TOKENIZER}. Fetch it again (`doctor --repair`)."
             ) from error
 
     def read(self, text: str, max_tokens: int = MAX_TOKENS) -> Reading:

@@ -87,6 +87,7 @@ def export(
     if not subject and tenant != LOCAL:
         raise InvalidInput("Name the subject: it is the user_id that its memories were added with.")
     vault, subject = _vault(call, tenant), subject or call.workspace_id
+    subject.encode()  # It is signed, and the canonical form has no lone surrogates.
     return {**export_subject(vault, subject, content=content, restricted=restricted)}
 
 

@@ -89,7 +89,7 @@ def repair(call: Call) -> Reply:
 
 
 @operation("receipts")
-def receipts(call: Call, limit: Annotated[int, Meta(ge=1)] = 50) -> Reply:
+def receipts(call: Call, limit: Annotated[int, Meta(ge=1, le=2**31)] = 50) -> Reply:
     return {"receipts": call.core.vault.receipts.newest(limit)}
 
 
