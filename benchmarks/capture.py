@@ -155,7 +155,7 @@ def _rows(path: Path) -> list[Row]:
 
 
 def _share(part: int, whole: int) -> float | None:
-    return round(part / whole, 3) if whole else None
+    return round(part / whole, 4) if whole else None
 
 
 if __name__ == "__main__":

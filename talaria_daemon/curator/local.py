@@ -13,7 +13,13 @@ from talaria_daemon.curator.extent import extents
 from talaria_daemon.curator.features import sentence_features, words
 from talaria_daemon.curator.grammar import grammar_reader
 from talaria_daemon.curator.sentences import Span, own_sentences
-from talaria_daemon.curator.wording import Kind, is_temporary, kind_of, standing_alone
+from talaria_daemon.curator.wording import (
+    Kind,
+    is_declared_rule,
+    is_temporary,
+    kind_of,
+    standing_alone,
+)
 
 # "never force push" is about as short as a rule gets.
 _FEWEST_WORDS = 3
@@ -21,6 +27,8 @@ _FEWEST_WORDS = 3
 _MOST_CANDIDATES = 8
 # Sentences on each side that show whether this is a rule, a task or someone's review.
 _PASSAGE_REACH = 2
+# The training set hides its rules and baits with look-alikes, so it undersells "from now on".
+_DECLARED_RULE_ALLOWANCE = 1.5
 
 Reader = Callable[[str], Reading]
 
@@ -87,7 +95,8 @@ def durable_scores(
     for index in best:
         if scores[index] > worth_reading:
             around = np.concatenate([pieces(near) for near in passage(index, len(sentences))])
-            if (score := classifier.by_reading(scores[index], pieces(index), around)) > keep:
+            score = classifier.by_reading(scores[index], pieces(index), around)
+            if score > keep - _DECLARED_RULE_ALLOWANCE * is_declared_rule(sentences[index].text):
                 kept[index] = score
     return kept
 

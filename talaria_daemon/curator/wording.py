@@ -35,6 +35,9 @@ _TEMPORARY = re.compile(
     r"(?!,? but )",
     re.IGNORECASE,
 )
+_DECLARED_RULE = re.compile(
+    r"^(?:\w{2,4},? )?we always\b|\bfrom now on\b(?! it)|\bgoing forward\b(?! with)", re.IGNORECASE
+)
 _FAILURE = re.compile(
     r"\b(?:fails?|breaks?|crash(?:es)?|hangs?|deadlocks?|segfaults?|silently|times out|flaky"
     r"|gotcha|(?:doesn|don|won)['’]?t work)\b",
@@ -70,6 +73,11 @@ def points_elsewhere(text: str) -> bool:
 def is_temporary(text: str) -> bool:
     """Whether the user limited what they said to the present."""
     return bool(_TEMPORARY.search(text))
+
+
+def is_declared_rule(sentence: str) -> bool:
+    """Whether the user said in so many words that it holds beyond this task."""
+    return bool(_DECLARED_RULE.search(sentence)) and not sentence.endswith("?")
 
 
 def kind_of(text: str) -> Kind:

@@ -109,3 +109,9 @@ def test_a_fact_from_an_unmerged_branch_says_so_elsewhere(talaria):
     talaria.settle()
     context = talaria.prompt(QUESTION)
     assert PNPM in context and "unmerged" not in context
+
+
+def test_remembering_a_restatement_adds_nothing(talaria):
+    first = "Never push directly to the release branch."
+    say(talaria, f"remember: {first}", "remember: Don't push directly to the release branch.")
+    assert talaria.contents() == [first]
