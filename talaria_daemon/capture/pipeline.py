@@ -130,6 +130,8 @@ class Capture:
         self._jobs.finish(jobs)
 
     def run_transcript(self, vault: Vault, jobs: Sequence[Job]) -> None:
+        if self._jobs.due(MESSAGE, Lane.INTERACTIVE, 1):
+            return  # Those go first: they know the reply before them, which may be behind the mark.
         path = Path(os.fsdecode(jobs[0].payload(vault.tenant) or b""))
         if agent := self._owner(path):
             deadline = time.monotonic() + _TURN_SECONDS

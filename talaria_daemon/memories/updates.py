@@ -62,10 +62,10 @@ def absorb(
             memory, new = _strengthen(library, same, draft, origins), False
         else:
             memory, new = library.store(draft, features, over=same, origins=origins), True
-        for other, restated, overruled in neighbours:
+        for neighbour in neighbours:
             # An old pair was judged when it first met, and the user may have ruled on it since.
-            if not restated and other.id != memory.id and (new or _in_dispute(memory, other)):
-                _settle(library, memory, other, overruled)
+            if neighbour.memory.id != memory.id and (new or _in_dispute(memory, neighbour.memory)):
+                _settle(library, memory, neighbour)
                 memory = library.get(memory.id) or memory
         return Outcome(memory, new)
 
@@ -157,8 +157,14 @@ def _in_dispute(one: Memory, other: Memory) -> bool:
     return one.id in other.facts.disputed_by or other.id in one.facts.disputed_by
 
 
-def _settle(library: Library, memory: Memory, other: Memory, overruled: bool) -> None:
+def _settle(library: Library, memory: Memory, neighbour: _Neighbour) -> None:
     """Source time decides which is the newer, so an old session read late replaces nothing."""
+    other, restated, overruled = neighbour
+    if restated:
+        # The user's own wording makes a learned one needless. Two of their own both stay.
+        if memory.verified and other.trust is Trust.GENERATED:
+            library.mark(other, lifecycle="forgotten", replaced_by=memory.id)
+        return
     older, newer = sorted((other, memory), key=lambda each: each.last_stated_at)
     if older.id in newer.facts.disputed_by:
         library.mark(newer, disputed_by=tuple(set(newer.facts.disputed_by) - {older.id}))

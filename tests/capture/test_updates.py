@@ -111,7 +111,7 @@ def test_a_fact_from_an_unmerged_branch_says_so_elsewhere(talaria):
     assert PNPM in context and "unmerged" not in context
 
 
-def test_remembering_a_restatement_adds_nothing(talaria):
-    first = "Never push directly to the release branch."
-    say(talaria, f"remember: {first}", "remember: Don't push directly to the release branch.")
-    assert talaria.contents() == [first]
+def test_the_users_own_wording_takes_the_place_of_a_learned_one(talaria):
+    own = "Don't push directly to the release branch."
+    say(talaria, "Never push directly to the release branch.", f"remember: {own}")
+    assert talaria.contents() == [own]
