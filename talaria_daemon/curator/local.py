@@ -11,7 +11,6 @@ from shomei_engine.retrieval.model import Embedder, Floats, Reading
 from talaria_daemon.curator.classifier import Classifier, shipped_classifier
 from talaria_daemon.curator.extent import extents
 from talaria_daemon.curator.features import sentence_features, words
-from talaria_daemon.curator.grammar import grammar_reader
 from talaria_daemon.curator.sentences import Span, own_sentences
 from talaria_daemon.curator.wording import (
     Kind,
@@ -47,13 +46,11 @@ class Statement(Struct, frozen=True):
 def curate(message: str, embedder: Embedder | None, *, previous_reply: str = "") -> list[Statement]:
     """The durable statements in what a user typed, in order. Most messages have none.
 
-    An embedder says that the model may be used. The weights suit only the pinned model, so that is
-    read in a session of its own. Without it the judgement rests on words alone, and keeps less.
+    The weights suit only the pinned model. Without it the judgement rests on words alone, and
+    keeps less.
     """
-    reader = grammar_reader() if embedder else None
-    return statements(
-        message, reader.read if reader else None, shipped_classifier(), previous_reply
-    )
+    read = embedder.read_form if embedder and embedder.is_pinned else None
+    return statements(message, read, shipped_classifier(), previous_reply)
 
 
 def statements(

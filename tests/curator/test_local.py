@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from shomei_engine.retrieval.model import Embedder, fetch_model
 from talaria_daemon.curator.classifier import shipped_classifier
-from talaria_daemon.curator.grammar import grammar_reader
 from talaria_daemon.curator.local import curate, statements
 from talaria_daemon.curator.wording import kind_of, standing_alone
 
@@ -82,12 +81,12 @@ def test_words_alone_keep_a_plain_rule():
 
 
 def test_words_decide_when_the_pinned_model_is_absent(embedder, monkeypatch, tmp_path):
-    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(embedder, "is_pinned", False)
     assert curate(RULE, embedder) == curate(RULE, None)
 
 
-def test_the_grammar_reader_is_not_the_last_layer(embedder):
-    assert grammar_reader().read(RULE).vector @ embedder.read(RULE).vector < 0.9
+def test_form_is_not_read_from_the_last_layer(embedder):
+    assert embedder.read_form(RULE).vector @ embedder.read(RULE).vector < 0.9
 
 
 def test_everyday_prompts_never_reach_the_model():

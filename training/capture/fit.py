@@ -10,11 +10,10 @@ from functools import cache
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from shomei_engine.retrieval.model import fetch_model
+from shomei_engine.retrieval.model import Embedder, fetch_model
 from talaria_daemon.curator.classifier import WEIGHTS, Classifier
 from talaria_daemon.curator.extent import edge_features, neighbour_features
 from talaria_daemon.curator.features import FUNCTION_WORDS, Sparse, sentence_features, words
-from talaria_daemon.curator.grammar import grammar_reader
 from talaria_daemon.curator.local import Reader, durable_scores, passage, piece_vectors, statements
 from talaria_daemon.curator.sentences import clauses, own_sentences
 from training.capture.heads import fit_linear, fit_network
@@ -137,10 +136,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mistakes", action="store_true", help="print the held-out mistakes")
     mistakes = parser.parse_args().mistakes
-    fetch_model()
-    reader = grammar_reader()
-    assert reader is not None
-    read = cache(reader.read)
+    read = cache(Embedder(fetch_model()).read_form)
     messages = labelled_messages()
     files = sorted({message.file for message in messages})
     print(f"{len(messages)} messages, {sum(bool(m.durable) for m in messages)} with a durable span")
