@@ -38,7 +38,10 @@ def test_every_command_and_option_is_documented():
     for words, parser in commands(build_parser()):
         row = "".join(r for r in rows if re.search(rf"`{' '.join(words)}[ `]", r.split(" | ")[0]))
         assert row, words
-        options = {a.option_strings[0] for a in parser._actions if a.option_strings} - {"-h", "--json"}
+        options = {a.option_strings[0] for a in parser._actions if a.option_strings} - {
+            "-h",
+            "--json",
+        }
         assert not [option for option in options if option not in row], words
 
 
@@ -48,7 +51,9 @@ def test_every_setting_is_documented():
             nested = isinstance(field.default, msgspec.Struct)
             yield from names(type(field.default)) if nested else [field.name]
 
-    assert [name for name in names(Settings) if f"# {name} = " not in page("config/default.toml")] == []
+    assert [
+        name for name in names(Settings) if f"# {name} = " not in page("config/default.toml")
+    ] == []
     assert [name for name in VARIABLES if name not in page("docs/setup.md")] == []
 
 
@@ -64,7 +69,9 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
     for path in PAGES:
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", path.read_text()):
             assert (path.parent / target).exists(), (path.name, target)
-    assert [p.name for p in ROOT.glob("docs/*.md") if f"docs/{p.name}" not in page("README.md")] == []
+    assert [
+        p.name for p in ROOT.glob("docs/*.md") if f"docs/{p.name}" not in page("README.md")
+    ] == []
 
 
 def layer(module):

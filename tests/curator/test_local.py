@@ -80,7 +80,7 @@ def test_words_alone_keep_a_plain_rule():
     assert texts(RULE, None) == [RULE]
 
 
-def test_words_decide_when_the_pinned_model_is_absent(embedder, monkeypatch, tmp_path):
+def test_words_decide_when_the_pinned_model_is_absent(embedder, monkeypatch):
     monkeypatch.setattr(embedder, "is_pinned", False)
     assert curate(RULE, embedder) == curate(RULE, None)
 
