@@ -107,7 +107,10 @@ class Trial:
         self.kill_while_opening("creation", 0.015)
         plan = [*KINDS, "migration", "recovery", "rescue"] * ROUNDS
         self.random.shuffle(plan)
-        for kind in plan:
+        copies = self.talaria.root / "copies"
+        for number, kind in enumerate(plan):
+            if number % 10 == 5:  # As the last kill left it, with its write-ahead log.
+                shutil.copytree(self.talaria.home.data, copies / str(number))
             if kind == "migration":
                 self.migrations += 1
                 self.kill_while_opening(kind, 0.02)
@@ -119,7 +122,7 @@ class Trial:
                 self.kill_in(kind)
         with self.daemon() as daemon:
             self.check(daemon)
-        assert not Examiner(self.talaria.home.state).find(*self.model.erased)
+        assert not Examiner(self.talaria.home.state, copies).find(*self.model.erased)
         assert "ERROR" not in self.talaria.home.log.read_text()
         self.tally["erased"] += len(self.model.erased)
 
