@@ -17,7 +17,7 @@ from talaria_daemon.settings import VARIABLES, Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
-INTERFACES = ("cli", "client", "http", "mcp_server", "operations", "__main__")
+INTERFACES = ("cli", "client", "http", "mcp", "operations", "__main__")
 
 
 def page(name):

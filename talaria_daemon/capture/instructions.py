@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from talaria_daemon.curator.relations import Relation, relate
+from talaria_daemon.curator.relations.verdicts import Relation, relate
 from talaria_daemon.workspaces.registry import Place
 
 if TYPE_CHECKING:

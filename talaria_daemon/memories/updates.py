@@ -86,7 +86,7 @@ def sighted(sightings: tuple[Sighting, ...], new: Sighting) -> tuple[Sighting, .
 
 
 def _judge(library: Library, draft: Draft, features: "Features") -> list[_Neighbour]:
-    from talaria_daemon.curator.relations import Relation, relate  # Needs numpy.
+    from talaria_daemon.curator.relations.verdicts import Relation, relate  # Needs numpy.
 
     search, text = library.vault.search, draft.row.content
     nearest = search.nearest((draft.workspace_id,), features, _NEIGHBOURS)

@@ -4,9 +4,6 @@ from pathlib import Path
 
 import msgspec
 
-from shomei_engine.backup import create_backup
-from shomei_engine.backup_file import Reader
-from shomei_engine.backup_restore import Restored, WouldLose, restore_backup
 from shomei_engine.errors import Conflict, InvalidInput
 from shomei_engine.storage.files import faults_of
 from talaria_daemon.operations.registry import Call, Reply, operation
@@ -15,6 +12,8 @@ from talaria_daemon.operations.views import timestamp
 
 @operation("backup-create", user_only=True)
 def create(call: Call, path: str, passphrase: str) -> Reply:
+    from shomei_engine.backup.create import create_backup  # Not needed at start-up.
+
     call.core.worker.flush()
     created = create_backup(call.core.engine, _absolute(path), passphrase)
     return {"path": path, "memories": created.records, "bytes": created.size}
@@ -22,6 +21,9 @@ def create(call: Call, path: str, passphrase: str) -> Reply:
 
 @operation("backup-restore", user_only=True)
 def restore(call: Call, path: str, passphrase: str, accept_loss: bool = False) -> Reply:
+    from shomei_engine.backup.file import Reader
+    from shomei_engine.backup.restore import Restored, WouldLose, restore_backup
+
     talaria, source = call.talaria, _absolute(path)
     layout, custody = talaria.layout, talaria.settings.key_custody
     outcome: list[Restored] = []

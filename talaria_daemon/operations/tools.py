@@ -3,7 +3,7 @@
 from shomei_engine.errors import Conflict, InvalidInput, NotFound, SecretRefused
 from shomei_engine.record import Purpose
 from talaria_daemon.formats.rows import Row, check, is_blank
-from talaria_daemon.mcp_tools import Get, Remember, Report, Search
+from talaria_daemon.mcp.tools import Get, Remember, Report, Search
 from talaria_daemon.memories import verbs
 from talaria_daemon.memories.memory import Memory, Trust
 from talaria_daemon.memories.screening import without_private

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from shomei_engine.retrieval.model import Embedder, fetch_model
-from talaria_daemon.curator.relations import Relation, relate
+from talaria_daemon.curator.relations.verdicts import Relation, relate
 
 KEEPS_BOTH = {Relation.UNSURE, Relation.INDEPENDENT}
 

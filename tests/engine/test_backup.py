@@ -7,11 +7,11 @@ from contextlib import closing, suppress
 
 import pytest
 
-from shomei_engine import backup_file
 from shomei_engine.audit import damaged_records, rebuild_ledger
-from shomei_engine.backup import create_backup
-from shomei_engine.backup_file import Reader
-from shomei_engine.backup_restore import WouldLose, restore_backup
+from shomei_engine.backup import file as backup_file
+from shomei_engine.backup.create import create_backup
+from shomei_engine.backup.file import Reader
+from shomei_engine.backup.restore import WouldLose, restore_backup
 from shomei_engine.engine import Engine
 from shomei_engine.errors import (
     Conflict,

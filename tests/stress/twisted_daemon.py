@@ -105,7 +105,7 @@ def preload(scanner_cache):
 
     parts.load_embedder = cache(parts.load_embedder)
     parts.load_embedder("")
-    for name in ("http.server", "http.shomei.app", "capture.learner", "curator.relations"):
+    for name in ("http.server", "http.shomei.app", "capture.learner", "curator.relations.verdicts"):
         importlib.import_module(f"talaria_daemon.{name}")
     rules = kingfisher_sdk.Rules(cache_dir=scanner_cache.resolve())
     kingfisher_sdk.Rules = lambda cache_dir: rules

@@ -17,10 +17,17 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 from shomei_engine.retrieval.model import Embedder, Floats, fetch_model
-from talaria_daemon.curator.relations import WEIGHTS, Layer, Relation, Weights, describe, judge
-from talaria_daemon.curator.relations_features import Features, contested, is_value
-from talaria_daemon.curator.relations_meaning import Meanings, read_side
-from talaria_daemon.curator.relations_text import Term, read_statement
+from talaria_daemon.curator.relations.features import Features, contested, is_value
+from talaria_daemon.curator.relations.meaning import Meanings, read_side
+from talaria_daemon.curator.relations.text import Term, read_statement
+from talaria_daemon.curator.relations.verdicts import (
+    WEIGHTS,
+    Layer,
+    Relation,
+    Weights,
+    describe,
+    judge,
+)
 
 FOLDS = 5
 # Several small networks disagree where the data is thin, which keeps their mean from being sure.

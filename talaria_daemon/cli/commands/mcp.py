@@ -14,11 +14,11 @@ def register(commands: Commands) -> None:
 
 
 def mcp(context: Context, arguments: Arguments) -> None:
-    from talaria_daemon.mcp_greeting import greet
+    from talaria_daemon.mcp.greeting import greet
 
     if earlier := greet(sys.stdin.buffer, sys.stdout.buffer):
         from talaria_daemon.launch import adopt_home
-        from talaria_daemon.mcp_server import serve
+        from talaria_daemon.mcp.server import serve
 
         home = adopt_home(arguments.home) if arguments.home else context.home
         serve(Client(home, "agent"), earlier)

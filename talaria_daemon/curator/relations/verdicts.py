@@ -14,22 +14,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shomei_engine.retrieval.model import Embedder, Floats
-from talaria_daemon.curator.relations_features import (
+from talaria_daemon.curator.relations.features import (
     Features,
     contested,
     is_value,
     wording_features,
 )
-from talaria_daemon.curator.relations_guards import (
+from talaria_daemon.curator.relations.guards import (
     adds_nothing,
     answers_all,
     conflicts,
     says_the_same,
 )
-from talaria_daemon.curator.relations_meaning import Meanings, meaning_features, read_side
-from talaria_daemon.curator.relations_text import Statement, read_statement
+from talaria_daemon.curator.relations.meaning import Meanings, meaning_features, read_side
+from talaria_daemon.curator.relations.text import Statement, read_statement
 
-WEIGHTS = Path(__file__).with_name("relations_weights.json")
+WEIGHTS = Path(__file__).with_name("weights.json")
 
 # A longer text holds several facts, and the model reads only its start, so it is never dropped or
 # retired on the model's word. This also bounds the work, which is one model run for each term.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 
-from talaria_daemon.curator.relations_text import Statement, Term
+from talaria_daemon.curator.relations.text import Statement, Term
 
 Features = dict[str, float]
 

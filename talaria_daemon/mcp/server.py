@@ -15,8 +15,8 @@ from mcp.server.stdio import stdio_server
 from shomei_engine.errors import Error
 from talaria_daemon import __version__
 from talaria_daemon.client import Client
-from talaria_daemon.mcp_greeting import REPLAYED
-from talaria_daemon.mcp_tools import INSTRUCTIONS, NAME, TOOLS, describe_tools
+from talaria_daemon.mcp.greeting import REPLAYED
+from talaria_daemon.mcp.tools import INSTRUCTIONS, NAME, TOOLS, describe_tools
 
 
 class _Wire(io.TextIOBase):

@@ -11,8 +11,8 @@ import msgspec
 import numpy as np
 
 from shomei_engine.retrieval.model import Embedder, Floats, Reading, unit
-from talaria_daemon.curator.relations_features import Features, is_value, within
-from talaria_daemon.curator.relations_text import Statement, Term, read_statement
+from talaria_daemon.curator.relations.features import Features, is_value, within
+from talaria_daemon.curator.relations.text import Statement, Term, read_statement
 
 ROLES = ("topic", "value", "phrasing")
 

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import msgspec
 
 from talaria_daemon import __version__
-from talaria_daemon.mcp_tools import INSTRUCTIONS, NAME, describe_tools
+from talaria_daemon.mcp.tools import INSTRUCTIONS, NAME, describe_tools
 
 # The id under which the SDK is told of the handshake. Its answer to that is not for the client.
 REPLAYED = "talaria-replayed"

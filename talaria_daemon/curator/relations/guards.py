@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import combinations, pairwise
 
-from talaria_daemon.curator.relations_features import contested, edits, flipped, is_value, within
-from talaria_daemon.curator.relations_text import Statement, Term
+from talaria_daemon.curator.relations.features import contested, edits, flipped, is_value, within
+from talaria_daemon.curator.relations.text import Statement, Term
 
 # Stems of small words: those that change nothing, and those that say who does what to whom.
 _IDLE = frozenset(["a", "an", "the", "our", "we", "i", "pleas", "alway", "just", "here"])

@@ -10,10 +10,10 @@ from contextlib import closing, suppress
 import msgspec
 
 from shomei_engine.audit import restate_ledger
-from shomei_engine.backup_file import Reader
-from shomei_engine.backup_home import Home, survey
-from shomei_engine.backup_ledgers import missing_from, operations, teach_backup, teach_home
-from shomei_engine.backup_rows import mend, merge_rows, owners
+from shomei_engine.backup.file import Reader
+from shomei_engine.backup.home import Home, survey
+from shomei_engine.backup.ledgers import missing_from, operations, teach_backup, teach_home
+from shomei_engine.backup.rows import mend, merge_rows, owners
 from shomei_engine.engine import Engine
 from shomei_engine.errors import Conflict, Damaged, Unavailable
 from shomei_engine.governance.operations import Erase, EraseTenant, Operation

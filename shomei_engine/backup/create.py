@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from shomei_engine.backup_file import Contents, Writer
+from shomei_engine.backup.file import Contents, Writer
 from shomei_engine.engine import Engine
 from shomei_engine.errors import Conflict, InvalidInput, Unavailable
 from shomei_engine.record import SERVABLE, Purpose

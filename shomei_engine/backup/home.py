@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from shomei_engine.backup import count_families
+from shomei_engine.backup.create import count_families
 from shomei_engine.errors import Conflict, Unavailable
 from shomei_engine.sealing import Key
 from shomei_engine.storage.custody import read_manifest

@@ -214,7 +214,7 @@ def _stems(words: list[str]) -> tuple[str, ...]:
 def _vocabulary() -> dict[tuple[str, ...], _Entry]:
     """Each word and phrase of the vocabulary, by its stems."""
     lists: dict[str, str] = {}
-    source = Path(__file__).with_name("relations_words.toml").read_text("utf-8")
+    source = Path(__file__).with_name("words.toml").read_text("utf-8")
     for name, value in tomllib.loads(source).items():
         if isinstance(value, str):
             lists[name] = value

@@ -1,0 +1,1 @@
+"""Backups: `create` writes one, and `restore` merges one into a home."""
