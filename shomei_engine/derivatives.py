@@ -8,6 +8,9 @@ from shomei_engine.record import SERVABLE, Purpose, Stub
 from shomei_engine.records import PAGE, Records
 from shomei_engine.storage.database import IN, Row, many
 
+# The kind that every searchable record has.
+SUMMARY = "summary"
+
 _SELECT = """SELECT seq, id, tier, version, derivatives.sealed
              FROM records CROSS JOIN derivatives ON record = seq AND kind = ?"""
 
@@ -55,4 +58,4 @@ class Derivatives:
                 if key := find_key(id):
                     yield Derivative(seq, id, tier, version, key.unseal(sealed, f"{kind} {id}"))
             except Damaged:
-                continue  # `audit.damaged_records` names it.
+                continue  # `integrity.damaged_records` names it.

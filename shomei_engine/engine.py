@@ -18,7 +18,8 @@ from shomei_engine.record import UNSETTLED, Flag
 from shomei_engine.records import Records
 from shomei_engine.sealing import new_id
 from shomei_engine.storage.custody import Custody
-from shomei_engine.storage.store import Layout, Root, Store
+from shomei_engine.storage.layout import Layout
+from shomei_engine.storage.store import Root, Store
 from shomei_engine.tenant import Tenant
 from shomei_engine.vault import Vault
 

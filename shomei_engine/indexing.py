@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from shomei_engine.audit import damaged_records
 from shomei_engine.engine import Engine
+from shomei_engine.integrity import damaged_records
 from shomei_engine.jobs import Job, Jobs, Lane
 from shomei_engine.record import Content, Purpose, Record
 from shomei_engine.storage.database import IN, many

@@ -2,9 +2,11 @@
 
 from typing import TypedDict
 
-from shomei_engine.derivatives import Derivatives
+from shomei_engine.derivatives import SUMMARY, Derivatives
 from shomei_engine.record import Flag, Purpose, Stub
 from shomei_engine.records import Records
+from shomei_engine.storage.database import IN, many
+from shomei_engine.vault import Vault
 
 
 class Status(TypedDict):
@@ -28,6 +30,17 @@ def status(records: Records, stub: Stub) -> Status:
     )
 
 
+def damaged_records(vault: Vault) -> list[Stub]:
+    """Those that are not erased, and whose text or search entry no longer opens."""
+    records = vault.records
+    ready = {stub.seq: stub.indexing == "ready" for stub in records.stubs(Purpose.GOVERN, "1")}
+    whole = {record.seq for record in records.scan(Purpose.GOVERN)}
+    indexed = {found.seq for found in Derivatives(records).scan(None, SUMMARY, Purpose.GOVERN)}
+    suspects = [seq for seq in ready if seq not in whole or (ready[seq] and seq not in indexed)]
+    # Asked again, since a record that was erased during the scans is not a damaged one.
+    return records.stubs(Purpose.GOVERN, f"seq {IN}", many(suspects))
+
+
 def _left_over(records: Records, stub: Stub) -> list[str]:
     sql = """SELECT sealed NOT NULL, EXISTS (SELECT 1 FROM derivatives WHERE record = ?1)
              FROM records WHERE seq = ?1"""
@@ -40,5 +53,5 @@ def _left_over(records: Records, stub: Stub) -> list[str]:
 def _unreadable(records: Records, stub: Stub) -> list[str]:
     if not records.get(stub.id, Purpose.GOVERN):
         return ["content_unreadable"]
-    indexed = Derivatives(records).of([stub.seq], "summary", Purpose.GOVERN)
+    indexed = Derivatives(records).of([stub.seq], SUMMARY, Purpose.GOVERN)
     return ["embedding_unreadable"] if stub.indexing == "ready" and not indexed else []

@@ -12,6 +12,8 @@ V = TypeVar("V")
 
 # The subjects that a view covers, or None for the whole tenant.
 Scope = tuple[str, ...] | None
+# More workspaces than anyone has open at once. The view used longest ago makes way.
+_MAX_VIEWS = 32
 
 
 class _Slot(Generic[V]):
@@ -33,14 +35,8 @@ class Projections(Generic[V]):
         records: Records,
         load: Callable[[Scope], V],
         update: Callable[[V, Sequence[Stub]], None],
-        capacity: int = 32,
     ) -> None:
-        self._tenant, self._load, self._update, self._capacity = (
-            records.tenant,
-            load,
-            update,
-            capacity,
-        )
+        self._tenant, self._load, self._update = records.tenant, load, update
         self._slots: dict[Scope, _Slot[V]] = {}
         self._lock = threading.Lock()
         self._watchers = records.watchers
@@ -54,7 +50,7 @@ class Projections(Generic[V]):
                 None if scope is None else set(map(self._tenant.subject_hash, scope))
             )
             self._slots[scope] = slot
-            if len(self._slots) > self._capacity:
+            if len(self._slots) > _MAX_VIEWS:
                 del self._slots[next(iter(self._slots))]
         with slot.lock:
             if slot.view is None:

@@ -19,6 +19,8 @@ Watcher = Callable[[Sequence[Stub]], None]
 _STUB = "seq, id, family, subject, tier, flags, indexing, created_at, erased_at, uses, used_at"
 # Long reads go a page at a time, so that none holds up the checkpoint after an erasure.
 PAGE = 2000
+CHANGED_MEANWHILE = "It was changed since you last saw it. Look at it again, then retry."
+HELD_AS_IT_IS = "It is under a legal hold, so it cannot be changed until that is released."
 _decode = msgspec.json.Decoder(Content).decode
 
 
@@ -65,9 +67,7 @@ class Records:
         with self.db.transaction():
             current = self._unchanged(seen)
             if current.has(Flag.HELD):
-                raise Held(
-                    "It is under a legal hold, so it cannot be changed until that is released."
-                )
+                raise Held(HELD_AS_IT_IS)
             self._update([seen.seq], "flags = flags | ?", Flag.SUPERSEDED)
             record = self.add(content, tier=tier, family=seen.family, flags=current.flags)
             self._update([record.seq], "uses = ?, used_at = ?", current.uses, current.used_at)
@@ -161,7 +161,7 @@ class Records:
         if not current or not servable(current, purpose):
             raise NotFound("It no longer exists.")
         if current.has(Flag.SUPERSEDED):
-            raise Conflict("It was changed since you last saw it. Look at it again, then retry.")
+            raise Conflict(CHANGED_MEANWHILE)
         return current
 
     def _update(self, seqs: Sequence[int], assignments: str, *parameters: object) -> None:

@@ -1,4 +1,4 @@
-"""The cryptographic recipes. Nothing else in the engine touches a cipher."""
+"""The cryptographic recipes for all that is stored: sealing, key wrapping and keyed hashes."""
 
 import hmac
 import os

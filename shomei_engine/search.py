@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from shomei_engine.derivatives import Derivative, Derivatives
+from shomei_engine.derivatives import SUMMARY, Derivative, Derivatives
 from shomei_engine.projections import Projections, Scope
 from shomei_engine.record import Purpose, Record, Stub
 from shomei_engine.records import Records
@@ -14,7 +14,7 @@ from shomei_engine.retrieval.index import SEARCH_DEPTH, Doc, Hit, Index
 from shomei_engine.retrieval.model import Embedder
 from shomei_engine.retrieval.query import parse_query
 
-SUMMARY, _DETAIL = "summary", "detail"
+_DETAIL = "detail"
 # A summary starts with the record's source time, so that loading an index opens no record.
 _TIME = struct.Struct("<d")
 

@@ -14,7 +14,7 @@ from shomei_engine.errors import Unavailable
 from shomei_engine.indexing import INDEX, index_records, reindex_outdated
 from shomei_engine.notes import discard_expired_notes
 from shomei_engine.storage.files import faults_of, write_private
-from shomei_engine.storage.store import Layout
+from shomei_engine.storage.layout import Layout
 from talaria_daemon.capture.claims import CLAIMS, CLAIMS_BATCH, propose_claims
 from talaria_daemon.capture.pipeline import MESSAGE, TRANSCRIPT, Capture
 from talaria_daemon.capture.remote import BATCH, CURATE, RemoteCurator

@@ -5,7 +5,7 @@ from tests.support.daemon import Installation
 
 @pytest.fixture
 def install(tmp_path):
-    """Makes fresh homes, and stops their daemons afterwards. For tests that break or restart one."""
+    """Makes fresh homes for tests that break or restart a daemon, and stops each afterwards."""
     made = []
 
     def make(**options):
@@ -26,6 +26,6 @@ def _shared(tmp_path_factory):
 
 @pytest.fixture
 def talaria(_shared):
-    """A running daemon with both agents set up, shared between tests, and a repository of its own."""
+    """A shared, running daemon with both agents set up, and a repository for this test alone."""
     _shared.repo = _shared.new_repo()
     return _shared

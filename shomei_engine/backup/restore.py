@@ -9,7 +9,6 @@ from contextlib import closing, suppress
 
 import msgspec
 
-from shomei_engine.audit import restate_ledger
 from shomei_engine.backup.file import Reader
 from shomei_engine.backup.home import Home, survey
 from shomei_engine.backup.ledgers import missing_from, operations, teach_backup, teach_home
@@ -17,6 +16,7 @@ from shomei_engine.backup.rows import mend, merge_rows, owners
 from shomei_engine.engine import Engine
 from shomei_engine.errors import Conflict, Damaged, Unavailable
 from shomei_engine.governance.operations import Erase, EraseTenant, Operation
+from shomei_engine.governance.rebuild import restate_ledger
 from shomei_engine.record import SERVABLE, Purpose
 from shomei_engine.sealing import Key
 from shomei_engine.storage import staging
@@ -30,7 +30,8 @@ from shomei_engine.storage.files import (
     write_private,
 )
 from shomei_engine.storage.keystore import pack_slots, parse_slots
-from shomei_engine.storage.store import Layout, Store
+from shomei_engine.storage.layout import Layout
+from shomei_engine.storage.store import Store
 
 
 class Restored(msgspec.Struct, frozen=True):

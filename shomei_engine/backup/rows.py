@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from shomei_engine.audit import damaged_records
 from shomei_engine.engine import Engine
 from shomei_engine.errors import Conflict
+from shomei_engine.integrity import damaged_records
 from shomei_engine.record import SERVABLE, Flag, Purpose
 from shomei_engine.storage.database import IN, Database, many
 

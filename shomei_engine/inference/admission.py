@@ -10,7 +10,7 @@ from shomei_engine.inference.sentences import (
     sentence_around,
     sentences,
 )
-from shomei_engine.inference.words import FIRST_PERSON
+from shomei_engine.inference.words import ANYMORE, FIRST_PERSON
 
 # The subject of "I" when the source has no user id.
 UNNAMED_SPEAKER = "user"
@@ -28,7 +28,6 @@ _UNREAL = re.compile(
     r"|considering|thinking)\b|'ll\b|'d\b"
 )
 _ENDED = re.compile(r"\b(?:no longer|used to|stopped|quit|left|dropped|formerly|previously)\b")
-_ANYMORE = re.compile(r"\bany ?(?:more|longer)\b")
 _CHANGED = re.compile(r"\b(?:moved|switched|migrated|changed|upgraded|joined|started|became)\b")
 
 
@@ -52,7 +51,7 @@ def admit(text: str, claim: Claim) -> bool:
         return False
     if not _NEGATION.search(before):
         return True
-    return claim.stance == "ends" and bool("no longer" in before or _ANYMORE.search(fold(sentence)))
+    return claim.stance == "ends" and bool("no longer" in before or ANYMORE.search(fold(sentence)))
 
 
 def from_proposal(
@@ -92,7 +91,7 @@ def from_proposal(
 
 def _stance(before: str, after: str) -> Stance:
     changed = _CHANGED.search(before)
-    if _ENDED.search(before) or _ANYMORE.search(after) or (changed and before.endswith("from ")):
+    if _ENDED.search(before) or ANYMORE.search(after) or (changed and before.endswith("from ")):
         return "ends"
     if changed or NOW.search(before + after):
         return "starts"

@@ -14,7 +14,16 @@ from shomei_engine.inference.phrases import (
     without_opening,
 )
 from shomei_engine.inference.sentences import fold
-from shomei_engine.inference.verbs import HELPERS, IS, MOVE, REPLACE, SET, VERB, VERBS, stance_of
+from shomei_engine.inference.verbs import (
+    AUXILIARIES,
+    IS,
+    MOVE,
+    REPLACE,
+    SET,
+    VERB,
+    VERBS,
+    stance_of,
+)
 
 CODEWORD = "declares_codeword"
 
@@ -61,8 +70,8 @@ def read_clause(
         return Reading(speaker, [Fact(speaker, "name", name, "asserts")])
     folded, reading = fold(clause), None
     for found in VERB.finditer(folded):
-        helpers = HELPERS.search(folded, 0, found.start())
-        lead = helpers.start() if helpers else found.start()
+        auxiliaries = AUXILIARIES.search(folded, 0, found.start())
+        lead = auxiliaries.start() if auxiliaries else found.start()
         phrase = without_opening(clause[:lead].strip())
         if of := _ATTRIBUTE_OF.fullmatch(phrase):
             phrase = f"{of[2]}'s {of[1]}"

@@ -14,6 +14,7 @@ from shomei_engine.provenance import (
     with_provenance,
 )
 from shomei_engine.record import Flag, Purpose, Record
+from shomei_engine.records import HELD_AS_IT_IS
 from shomei_engine.sources import Sources, fresh
 
 # The log is sealed with its record and opened on every read, so it keeps only the newest.
@@ -33,7 +34,7 @@ def control(sources: Sources, public_id: str, action: Action, detail: str | None
     with sources.vault.transaction():
         record = handle(sources, public_id)
         if record.has(Flag.HELD) and action in ("correct", "change_scope"):
-            raise Held("It is under a legal hold, so it cannot be changed until that is released.")
+            raise Held(HELD_AS_IT_IS)
         before = provenance_of(record)
         log = (*before.controls, Control(action, time.time(), detail))[-_CONTROLS_KEPT:]
         after = replace(_apply(before, action, detail), controls=log)

@@ -102,24 +102,33 @@ def _table() -> dict[str, Verb]:
 
 VERBS = _table()
 VERB = re.compile(rf"(?:(?<!\S)|(?='m )){any_of(frozenset(VERBS))}(?= )")
-_HELPERS = words.BE | words.WAS | words.HAVE | words.ADVERBS
-_HELPERS |= {"no longer", "used to", "do", "does", "don't", "doesn't", "not", "isn't", "aren't"}
-_HELPERS |= {"stopped", "quit", "started", "began", "got", "took", "continues to", "continue to"}
-# The helper verbs and adverbs that end the words before a verb.
-HELPERS = re.compile(rf"(?:(?:(?<!\S)|(?=')){any_of(_HELPERS)} )*$")
+_AUXILIARIES = words.BE | words.WAS | words.HAVE | words.ADVERBS
+_AUXILIARIES |= {"no longer", "used to", "do", "does", "don't", "doesn't", "not", "isn't", "aren't"}
+_AUXILIARIES |= {
+    "stopped",
+    "quit",
+    "started",
+    "began",
+    "got",
+    "took",
+    "continues to",
+    "continue to",
+}
+# The auxiliary verbs and adverbs that end the words before a verb.
+AUXILIARIES = re.compile(rf"(?:(?:(?<!\S)|(?=')){any_of(_AUXILIARIES)} )*$")
 _NEGATED = re.compile(r"\bnot\b|n't\b")
 
 
-def stance_of(verb: Verb, helpers: str, clause: str) -> Stance | None:
+def stance_of(verb: Verb, auxiliaries: str, clause: str) -> Stance | None:
     """What the tense says of the fact, or None if it does not state one. Texts are folded."""
-    said = set(helpers.split())
+    said = set(auxiliaries.split())
     be, was, have = (bool(said & forms) for forms in (words.BE, words.WAS, words.HAVE))
     begun, stopped = bool(said & {"started", "began"}), bool(said & {"stopped", "quit"})
     if verb.form in ("ing", "passive") and not (be or was or begun or stopped):
         return None
-    if _NEGATED.search(helpers):
-        return "ends" if re.search(r"\bany ?(?:more|longer)\b", clause) else None
-    if stopped or "no longer" in helpers or "used to" in helpers:
+    if _NEGATED.search(auxiliaries):
+        return "ends" if words.ANYMORE.search(clause) else None
+    if stopped or "no longer" in auxiliaries or "used to" in auxiliaries:
         return "ends" if verb.form not in ("starts", "ends") else None
     if verb.form in ("starts", "ends"):
         return "starts" if verb.form == "starts" else "ends"

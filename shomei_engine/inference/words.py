@@ -1,5 +1,7 @@
 """The closed word lists that the extractor reads by, all in lower case."""
 
+import re
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -10,6 +12,7 @@ def any_of(words: frozenset[str]) -> str:
     return "(?:" + "|".join(sorted(words, key=lambda word: (-len(word), word))) + ")"
 
 
+ANYMORE = re.compile(r"\bany ?(?:more|longer)\b")
 FIRST_PERSON = _words("i we me us my our myself")
 THIRD_PERSON = _words("he she it they his her its their")
 ARTICLES = _words("the a an this")

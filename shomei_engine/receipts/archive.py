@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from shomei_engine.receipts.envelope import Envelope
-from shomei_engine.storage.database import IN, decode_sound, many
+from shomei_engine.storage.database import IN, decode_sound, hex_range, many
 from shomei_engine.tenant import Tenant
 
 _decode = msgspec.json.Decoder(Envelope).decode
@@ -30,8 +30,7 @@ class Receipts:
         return self._select(f"record {IN} ORDER BY rowid", many(public_ids))
 
     def starting_with(self, hex_prefix: str) -> list[Envelope]:
-        start = f"sha256:{hex_prefix}"
-        return self._select("hash >= ? AND hash < ? LIMIT 2", start, start + "g")
+        return self._select("hash >= ? AND hash < ? LIMIT 2", *hex_range(f"sha256:{hex_prefix}"))
 
     def _select(self, where: str, *parameters: object) -> list[Envelope]:
         # The plus keeps SQLite from walking the tenant's index when `where` has a better one.

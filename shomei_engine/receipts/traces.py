@@ -8,7 +8,7 @@ from shomei_engine.receipts.envelope import Envelope
 from shomei_engine.receipts.schemas import CONTEXT_TRACE
 from shomei_engine.receipts.witness import omissions_commitment, served_set_witness
 from shomei_engine.sealing import new_id
-from shomei_engine.storage.database import decode_sound
+from shomei_engine.storage.database import decode_sound, hex_range
 from shomei_engine.tenant import Tenant, pseudonym
 
 # For each tenant and channel: enough to look back over weeks of prompts, in about 2 MB.
@@ -73,7 +73,7 @@ class Traces:
         return self._select(channel, where, subject and self._tenant.subject_hash(subject), limit)
 
     def starting_with(self, channel: str, prefix: str) -> list[Trace]:
-        return self._select(channel, "id >= ? AND id < ? LIMIT 2", prefix, prefix + "g")
+        return self._select(channel, "id >= ? AND id < ? LIMIT 2", *hex_range(prefix))
 
     def _select(self, channel: str, where: str, *parameters: object) -> list[Trace]:
         sql = f"SELECT body FROM traces WHERE tenant = ? AND channel = ? AND {where}"

@@ -29,6 +29,11 @@ def many(values: Iterable[str | int]) -> str:
     return msgspec.json.encode(list(values)).decode()
 
 
+def hex_range(prefix: str) -> tuple[str, str]:
+    """Bounds for `id >= ? AND id < ?` that match the hex ids which start this way."""
+    return prefix, prefix + "g"
+
+
 def decode_sound(decode: Callable[[bytes], T], values: Iterable[bytes]) -> list[T]:
     """A damaged value costs itself alone."""
     sound = []

@@ -20,8 +20,6 @@ from shomei_engine.storage.layout import Layout
 from shomei_engine.storage.ledger import Position
 from shomei_engine.storage.staging import conclude
 
-__all__ = ["Layout", "Root", "Store"]
-
 Root = tuple[Manifest, Key]
 
 

@@ -1,4 +1,4 @@
-"""The listeners: a private Unix socket for our own clients, and loopback TCP for everyone else's."""
+"""The listeners: a private Unix socket for our own clients, and loopback TCP for all others."""
 
 import asyncio
 import errno

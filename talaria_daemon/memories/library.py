@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from shomei_engine.errors import Conflict, InvalidInput, NotFound
 from shomei_engine.record import Content, Flag, Purpose, Stub
+from shomei_engine.storage.database import hex_range
 from shomei_engine.vault import Vault
 from talaria_daemon.formats.rows import Row, check
 from talaria_daemon.memories.catalog import Catalog
@@ -60,7 +61,7 @@ class Library:
             raise NotFound(NO_SUCH_MEMORY)
         records = self.vault.records
         # A memory's id is that of its first revision, so one range covers both.
-        found = records.stubs(purpose, "id >= ? AND id < ? LIMIT 100", start, start + "g")
+        found = records.stubs(purpose, "id >= ? AND id < ? LIMIT 100", *hex_range(start))
         families = {stub.family for stub in found}
         if len(families) > 1:
             raise InvalidInput("Several memories have an id that starts so. Give more of it.")

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from shomei_engine.errors import Conflict, Forbidden, InvalidInput
+from shomei_engine.records import CHANGED_MEANWHILE
 from talaria_daemon.formats.rows import Row
 from talaria_daemon.memories.code import anchored, named_files
 from talaria_daemon.memories.library import Draft, Library
@@ -50,7 +51,7 @@ def expect_revision(memory: Memory, named: str, revision_id: str | None) -> None
     if not revision_id and not memory.id.startswith(as_hex(named)):
         revision_id = named
     if revision_id and not memory.record.id.startswith(as_hex(revision_id)):
-        raise Conflict("It was changed since you last saw it. Look at it again, then retry.")
+        raise Conflict(CHANGED_MEANWHILE)
 
 
 def revise(

@@ -6,9 +6,10 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from shomei_engine.audit import damaged_records, rebuild_ledger
 from shomei_engine.errors import InvalidInput, NotFound, Unavailable
+from shomei_engine.governance.rebuild import rebuild_ledger
 from shomei_engine.indexing import reindex_damaged, reindex_outdated
+from shomei_engine.integrity import damaged_records
 from shomei_engine.record import public_id
 from shomei_engine.storage.ledger import WAY_OUT
 from talaria_daemon import __version__

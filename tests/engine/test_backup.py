@@ -7,7 +7,6 @@ from contextlib import closing, suppress
 
 import pytest
 
-from shomei_engine.audit import damaged_records, rebuild_ledger
 from shomei_engine.backup import file as backup_file
 from shomei_engine.backup.create import create_backup
 from shomei_engine.backup.file import Reader
@@ -22,6 +21,8 @@ from shomei_engine.errors import (
     Unavailable,
 )
 from shomei_engine.governance.operations import RevokeKey
+from shomei_engine.governance.rebuild import rebuild_ledger
+from shomei_engine.integrity import damaged_records
 from shomei_engine.jobs import Lane
 from shomei_engine.notes import Notes
 from shomei_engine.record import Content, Purpose

@@ -1,8 +1,8 @@
 import pytest
 
-from shomei_engine.audit import rebuild_ledger
 from shomei_engine.engine import Engine
 from shomei_engine.errors import Held, Unavailable
+from shomei_engine.governance.rebuild import rebuild_ledger
 from shomei_engine.notes import Notes
 from shomei_engine.record import Purpose
 

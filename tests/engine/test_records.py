@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import msgspec
 import pytest
 
-from shomei_engine.audit import damaged_records
 from shomei_engine.errors import Conflict, NotFound
+from shomei_engine.integrity import damaged_records
 from shomei_engine.record import Content, Purpose
 from tests.support.stores import flipped
 

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from shomei_engine.engine import Engine
 from shomei_engine.record import Content, Purpose
 from shomei_engine.storage.database import Database
-from shomei_engine.storage.store import Layout
+from shomei_engine.storage.layout import Layout
 
 
 class Site:

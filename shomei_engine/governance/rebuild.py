@@ -1,4 +1,4 @@
-"""Finds records that no longer open, and rebuilds a ledger that was lost or altered."""
+"""Rebuilds a ledger that was lost or altered, from what the database reflects."""
 
 import time
 from collections import defaultdict
@@ -7,7 +7,6 @@ from contextlib import closing
 
 import msgspec
 
-from shomei_engine.derivatives import Derivatives
 from shomei_engine.governance import operations
 from shomei_engine.governance.operations import (
     Erase,
@@ -19,22 +18,11 @@ from shomei_engine.governance.operations import (
     Target,
 )
 from shomei_engine.receipts.envelope import Envelope
-from shomei_engine.record import Flag, Purpose, Stub
-from shomei_engine.storage.database import IN, many
+from shomei_engine.record import Flag
 from shomei_engine.storage.files import faults_of, write_private
+from shomei_engine.storage.layout import Layout
 from shomei_engine.storage.ledger import salvage, write_ledger
-from shomei_engine.storage.store import Layout, Store
-from shomei_engine.vault import Vault
-
-
-def damaged_records(vault: Vault) -> list[Stub]:
-    records = vault.records
-    ready = {stub.seq: stub.indexing == "ready" for stub in records.stubs(Purpose.GOVERN, "1")}
-    whole = {record.seq for record in records.scan(Purpose.GOVERN)}
-    indexed = {found.seq for found in Derivatives(records).scan(None, "summary", Purpose.GOVERN)}
-    suspects = [seq for seq in ready if seq not in whole or (ready[seq] and seq not in indexed)]
-    # Asked again, since a record that was erased during the scans is not a damaged one.
-    return records.stubs(Purpose.GOVERN, f"seq {IN}", many(suspects))
+from shomei_engine.storage.store import Store
 
 
 def rebuild_ledger(layout: Layout) -> None:
