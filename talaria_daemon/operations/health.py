@@ -1,21 +1,17 @@
-"""The daemon's own state, and the receipts that it has signed."""
+"""The daemon's own state: checking it and mending it."""
 
 import os
 from contextlib import suppress
-from typing import Annotated
 
-from msgspec import Meta
-
-from shomei_engine.errors import InvalidInput, NotFound, Unavailable
+from shomei_engine.errors import Unavailable
 from shomei_engine.governance.rebuild import rebuild_ledger
 from shomei_engine.indexing import reindex_damaged, reindex_outdated
 from shomei_engine.integrity import damaged_records
-from shomei_engine.record import public_id
 from shomei_engine.storage.ledger import WAY_OUT
 from talaria_daemon import __version__
 from talaria_daemon.capture.remote import today
 from talaria_daemon.events import TRACES
-from talaria_daemon.memories.memory import as_hex, as_uuid
+from talaria_daemon.memories.memory import as_uuid
 from talaria_daemon.operations.registry import Call, Reply, operation
 from talaria_daemon.operations.views import timestamp
 
@@ -87,25 +83,3 @@ def repair(call: Call) -> Reply:
         return {"done": ""}
     talaria.reopen(lambda: rebuild_ledger(talaria.layout))
     return {"done": "Rebuilt the ledger from the database. Check any recent hold or restriction."}
-
-
-@operation("receipts")
-def receipts(call: Call, limit: Annotated[int, Meta(ge=1, le=2**31)] = 50) -> Reply:
-    return {"receipts": call.core.vault.receipts.newest(limit)}
-
-
-@operation("receipt")
-def receipt(call: Call, id: str) -> Reply:
-    """By the start of its hash, or by the id of the record that it is about."""
-    archive, start = call.core.vault.receipts, as_hex(id.removeprefix("sha256:"))
-    found = archive.starting_with(start) or archive.about([public_id(start)])[-1:]
-    if len(found) > 1:
-        raise InvalidInput("Several receipts have a hash that starts so. Give more of it.")
-    if not found:
-        raise NotFound("There is no such receipt. See `talaria receipts list`.")
-    return dict(found[0])
-
-
-@operation("signer-key")
-def signer_key(call: Call) -> Reply:
-    return {"public_key_hex": call.core.vault.tenant.public_key}

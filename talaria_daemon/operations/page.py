@@ -1,4 +1,4 @@
-"""What the page needs beyond the commands: a filtered listing, daily figures and statements."""
+"""What the page needs beyond the commands: a filtered listing and daily figures."""
 
 import heapq
 from collections import Counter
@@ -10,7 +10,6 @@ from msgspec import Meta
 
 from talaria_daemon.events import TRACES
 from talaria_daemon.memories.memory import Memory, Trust
-from talaria_daemon.operations.health import receipt
 from talaria_daemon.operations.reading import Count
 from talaria_daemon.operations.registry import Call, Reply, operation
 from talaria_daemon.operations.views import summary
@@ -93,19 +92,3 @@ def activity(call: Call, days: Annotated[int, Meta(ge=1, le=90)] = 30) -> Reply:
         "curator": core.curator.enabled,
         "most_used": [summary(call.library, memory) for memory in most_used],
     }
-
-
-@operation("statements", user_only=True)
-def statements(call: Call, ids: list[str]) -> Reply:
-    """Receipts in words, each checked against a key that this home has signed with."""
-    from shomei_engine.receipts.statement import statement
-    from shomei_engine.receipts.verify import parse_envelope
-
-    signers, current = call.talaria.home.signers, call.core.vault.tenant.public_key
-    earlier = signers.read_text("ascii").split() if signers.exists() else []
-    items = []
-    for id in ids:
-        envelope = parse_envelope(receipt(call, id))
-        key = envelope["public_key_hex"] if envelope["public_key_hex"] in earlier else current
-        items.append({"receipt": envelope, "markdown": statement(envelope, key).markdown})
-    return {"items": items}

@@ -1,9 +1,8 @@
-"""A tenant as a whole: its signup, keys, signer and erasure, and statements of its receipts."""
+"""A tenant as a whole: its signup, signer and erasure, and statements of its receipts."""
 
 import secrets
 from typing import Any, Literal, NotRequired, TypedDict
 
-from shomei_engine.api_keys import Grace, IssuedKey, KeyInfo, Label, Lifetime, Scope
 from shomei_engine.errors import NotFound
 from shomei_engine.receipts.envelope import Envelope
 from shomei_engine.receipts.statement import statement
@@ -11,31 +10,16 @@ from shomei_engine.receipts.verify import parse_envelope
 from talaria_daemon.http.shomei import local, wire
 from talaria_daemon.http.shomei.call import Call
 from talaria_daemon.http.shomei.fields import Name, Request
+from talaria_daemon.http.shomei.keys import NewKey, shown_once
 from talaria_daemon.http.shomei.signup import Challenge
 
 _SIGNED_UP = "signup_"
 # Room is made only when a tenant is erased, so there is no point in asking again soon.
 _FULL_WAIT_SECONDS = 3600
-_SHOWN_ONCE = "Store this key now; it is shown only once."
 _RENDER_NOTE = (
     "Produced by the operator service, pinning its own key. For an INDEPENDENT attestation, run "
     "python -m shomei_memory_verify receipt.json --pin <key>."
 )
-
-
-class IssueRequest(Request, frozen=True):
-    scope: Scope = "data"
-    label: Label | None = None
-    ttl_seconds: Lifetime | None = None
-
-
-class RevokeRequest(Request, frozen=True):
-    lookup_id: Name
-
-
-class RotateRequest(RevokeRequest, frozen=True):
-    grace_seconds: Grace = 0
-    ttl_seconds: Lifetime | None = None
 
 
 class ProofOfWork(Request, frozen=True):
@@ -48,31 +32,10 @@ class RenderRequest(Request, frozen=True):
     format: Literal["markdown", "html", "both"] = "both"
 
 
-class Keys(TypedDict):
-    keys: list[KeyInfo]
-
-
-class NewKey(TypedDict):
-    api_key: str
-    lookup_id: str
-    scope: Scope
-    note: str
-
-
-class RotatedKey(NewKey):
-    old_lookup_id: str
-    grace_seconds: float
-
-
 class NewTenant(NewKey):
     tenant_id: str
     signer_public_key_hex: str
     tier: Literal["test"]
-
-
-class Revoked(TypedDict):
-    revoked: bool
-    lookup_id: str
 
 
 class Signer(TypedDict):
@@ -91,32 +54,6 @@ class Rendered(TypedDict):
     note: str
     statement_markdown: NotRequired[str]
     statement_html: NotRequired[str]
-
-
-def list_keys(call: Call) -> Keys:
-    """List the tenant's issued keys, without their secrets."""
-    return Keys(keys=call.shared.keys.of(call.vault.tenant))
-
-
-def issue_key(call: Call, body: IssueRequest) -> NewKey:
-    """Issue another key."""
-    keys = call.shared.keys
-    return _shown(keys.issue(call.vault.tenant, body.scope, body.label, body.ttl_seconds))
-
-
-def rotate_key(call: Call, body: RotateRequest) -> RotatedKey:
-    """Issue a key in place of another, which works until the grace period ends."""
-    old, grace = body.lookup_id, body.grace_seconds
-    issued = call.shared.keys.rotate(call.vault.tenant, old, grace, body.ttl_seconds)
-    # A whole number goes back as one, for clients that read it into an integer.
-    echoed = grace if grace % 1 else int(grace)
-    return {**_shown(issued), "old_lookup_id": old, "grace_seconds": echoed}
-
-
-def revoke_key(call: Call, body: RevokeRequest) -> Revoked:
-    """Revoke a key for good."""
-    call.shared.keys.revoke(call.vault.tenant, body.lookup_id)
-    return Revoked(revoked=True, lookup_id=body.lookup_id)
 
 
 def signer_key(call: Call) -> Signer:
@@ -162,7 +99,7 @@ def finish_signup(call: Call, body: ProofOfWork) -> NewTenant:
             # With a data key, the new owner could never erase anything or revoke that key.
             issued = call.shared.keys.issue(tenant, "admin", "signup")
     return {
-        **_shown(issued),
+        **shown_once(issued),
         "tenant_id": tenant.name,
         "signer_public_key_hex": tenant.public_key,
         "tier": "test",
@@ -176,7 +113,3 @@ def _require_room(call: Call) -> None:
     names = [vault.tenant.name for vault in call.shared.talaria.engine.vaults()]
     if sum(name.startswith(_SIGNED_UP) for name in names) >= settings.signup_max_tenants:
         raise wire.too_many("signup_cap_reached", "no more tenants may sign up", _FULL_WAIT_SECONDS)
-
-
-def _shown(key: IssuedKey) -> NewKey:
-    return NewKey(api_key=key.api_key, lookup_id=key.lookup_id, scope=key.scope, note=_SHOWN_ONCE)

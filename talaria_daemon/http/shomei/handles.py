@@ -1,10 +1,9 @@
-"""Inference handles: what is said of one, its evidence controls and its lineage."""
+"""Inference handles: what is said of one, and its evidence controls."""
 
 from typing import Literal, NotRequired, TypedDict
 
 from shomei_engine.errors import InvalidInput, NotFound
-from shomei_engine.inference import evidence, lineage
-from shomei_engine.inference.lineage import Direction, Lineage, Neighbor
+from shomei_engine.inference import evidence
 from shomei_engine.inference.readings import Readings, derived
 from shomei_engine.provenance import Action, Standing, provenance_of
 from shomei_engine.receipts.envelope import Envelope, Receipted, receipted
@@ -12,7 +11,7 @@ from shomei_engine.record import Purpose, Record, Stub
 from shomei_engine.sources import Readiness, readiness
 from talaria_daemon.http.shomei import local, wire
 from talaria_daemon.http.shomei.call import Call
-from talaria_daemon.http.shomei.fields import Name, Reason, Request, Text, clamp
+from talaria_daemon.http.shomei.fields import Name, Reason, Request, Text
 from talaria_daemon.http.shomei.recall import ContextPack
 
 Outcome = Literal["accepted", "replayed", "applied", "forgotten"]
@@ -67,25 +66,6 @@ class Irrelevance(Request, frozen=True):
 
 class NewScope(Request, frozen=True):
     scope: Name
-
-
-class Around(Request, frozen=True):
-    direction: Direction = "out"
-    limit: int = 50
-
-
-class Neighbors(TypedDict):
-    id: str
-    direction: Direction
-    neighbors: list[Neighbor]
-    truncated: bool
-
-
-class LineageGraph(TypedDict):
-    id: str
-    nodes: list[dict[str, str]]
-    edges: list[dict[str, str]]
-    truncated: bool
 
 
 def job_id(record: Stub) -> str:
@@ -176,31 +156,6 @@ def forget(call: Call) -> Handle:
         "recall_readiness": "index_blocked",
         "semantic_recall_index": index_job(erased),
     }
-
-
-def verify_lineage(call: Call) -> Lineage:
-    """Read a memory's sources again, and compare with what is stored."""
-    return lineage.lineage(call.vault.records, call.sources.get(call.id, Purpose.RECALL))
-
-
-def neighbors(call: Call, query: Around) -> Neighbors:
-    """List what a memory was made from, or what was made from it."""
-    record, limit = call.sources.get(call.id, Purpose.RECALL), clamp(query.limit, 0, 100)
-    found = lineage.neighbors(call.vault.records, record, query.direction)
-    return Neighbors(
-        id=call.id, direction=query.direction, neighbors=found[:limit], truncated=len(found) > limit
-    )
-
-
-def lineage_graph(call: Call, query: Around) -> LineageGraph:
-    """Give the same neighbours as nodes and edges."""
-    around = neighbors(call, query)
-    nodes, edges = [{"id": call.id, "kind": "source"}], []
-    for each in around["neighbors"]:
-        start, end = (call.id, each["id"]) if each["direction"] == "out" else (each["id"], call.id)
-        nodes.append({"id": each["id"], "kind": each["kind"]})
-        edges.append({"from": start, "to": end, "relation": each["relation"]})
-    return LineageGraph(id=call.id, nodes=nodes, edges=edges, truncated=around["truncated"])
 
 
 def _handle(call: Call, purpose: Purpose = Purpose.RECALL) -> Record:

@@ -1,10 +1,7 @@
-"""Search, context packs and their traces, and graph answers."""
+"""Search, and context packs with their traces."""
 
-import time
 from collections import Counter
-from typing import Literal, NotRequired, TypedDict, cast
-
-from msgspec.structs import asdict
+from typing import Literal, NotRequired, TypedDict
 
 from shomei_engine import context
 from shomei_engine.context import Question
@@ -43,16 +40,6 @@ class ContextRequest(Request, frozen=True):
     rerank_window: int | None = None
     include_raw_items: bool = False
     include_sources: bool = False
-
-
-class GraphRequest(Request, frozen=True):
-    subject: str | None = None
-    predicate: str | None = None
-    user_id: str | None = None
-    as_of: float | None = None
-    include_history: bool = False
-    limit: int = 50
-    cursor: str | None = None
 
 
 class IndexLag(TypedDict):
@@ -109,15 +96,6 @@ class TraceView(Accounting):
     created_at: float
     served: list[dict[str, str]]
     query_commitment: str
-
-
-class Answers(TypedDict):
-    schema: Literal["shomei.graph_answers_response.v1"]
-    as_of: float
-    groups: list[Json]
-    next_cursor: str | None
-    function_versions: Json
-    engine_flags: dict[str, bool]
 
 
 def search(call: Call, body: SearchRequest) -> Found:
@@ -200,12 +178,6 @@ def show_trace(call: Call) -> TraceView:
                 "query_commitment": f"unretained_{trace.trace_id}",
             }
     raise NotFound("trace not found")
-
-
-def graph_answers(call: Call, body: GraphRequest) -> Answers:
-    """Say what was true of a subject, when, and on whose words. Calls no model."""
-    with call.vault.graph.use() as graph:
-        return cast(Answers, graph.answers(now=time.time(), **asdict(body)))
 
 
 def _disclosure(call: Call) -> Disclosure:
