@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from talaria_daemon.curator.relations.verdicts import Relation, relate
+from talaria_daemon.sharing.promotion import read_start
 from talaria_daemon.workspaces.registry import Place
 
 if TYPE_CHECKING:
@@ -37,11 +38,7 @@ def already_says(place: Place, text: str, embedder: "Embedder | None") -> bool:
 
 @lru_cache(maxsize=16)
 def _lines(path: Path, _modified: int) -> list[tuple[str, list[str]]]:
-    try:
-        with path.open("rb") as file:
-            text = file.read(_READ_BYTES).decode("utf-8-sig", errors="replace")
-    except OSError:
-        return []
+    text = read_start(path, _READ_BYTES)
     sentences = (part.strip("#>*-+ \t\r") for part in re.split(r"\n|(?<=[.!]) +", text))
     return [(sentence, _words(sentence)) for sentence in sentences if sentence]
 

@@ -13,12 +13,12 @@ from talaria_daemon.curator.extent import extents
 from talaria_daemon.curator.features import sentence_features, words
 from talaria_daemon.curator.sentences import Span, own_sentences
 from talaria_daemon.curator.wording import (
-    Kind,
     is_declared_rule,
     is_temporary,
     kind_of,
     standing_alone,
 )
+from talaria_daemon.formats.rows import OrdinaryKind
 
 # "never force push" is about as short as a rule gets.
 _FEWEST_WORDS = 3
@@ -39,7 +39,7 @@ class Statement(Struct, frozen=True):
     """Their wording, made to stand alone."""
     quote: str
     """The literal span of the message that it came from."""
-    kind: Kind
+    kind: OrdinaryKind
     confidence: float
 
 

@@ -1,17 +1,15 @@
 """Making a quoted statement stand alone, in the user's wording."""
 
 import re
-from typing import Literal
 
 from talaria_daemon.curator.features import FUNCTION_WORDS, words
-
-Kind = Literal["state", "procedure", "failure"]
+from talaria_daemon.formats.rows import OrdinaryKind
 
 # What the user points at is in the reply's conclusion, and this bounds the search for it.
 _REPLY_TAIL = 2000
 
 _LEAD_IN = re.compile(
-    r"(?:(?:(?:no|nope|yes|yeah|ok|okay|well|right|actually|again|remember|note)[,:]"
+    r"(?:(?:(?:no|(?:no )?wait|nope|yes|yeah|ok|okay|well|right|actually|again|remember|note)[,:]"
     r"|(?:just so you know|for your information|for the record|heads up|by the way)[,:]?"
     r"|nah|oh|ah|hmm?|um|ugh|btw,?|fyi[,:]?|also,?|and|but|so(?! far)|please|pls)\s+){1,4}",
     re.IGNORECASE,
@@ -80,9 +78,10 @@ def is_declared_rule(sentence: str) -> bool:
     return bool(_DECLARED_RULE.search(sentence)) and not sentence.endswith("?")
 
 
-def kind_of(text: str) -> Kind:
+def kind_of(text: str) -> OrdinaryKind:
     """A gotcha is a failure, a rule is a procedure, and any other fact is state."""
-    if _FAILURE.search(text):
+    rule = text.partition(" because ")[0]  # A rule stays one when its reason is a failure.
+    if _FAILURE.search(rule if _PROCEDURE.search(rule) else text):
         return "failure"
     return "procedure" if _PROCEDURE.search(text) else "state"
 

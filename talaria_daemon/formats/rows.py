@@ -1,13 +1,15 @@
 """A memory as it travels in a file, and the limits that every write must meet."""
 
 import re
-from typing import NoReturn
+from typing import Literal, NoReturn
 
 from msgspec import Struct
 
 from shomei_engine.errors import InvalidInput, TooLarge
 
 KINDS = ("state", "procedure", "failure", "standing_instruction")
+# Those that anyone may give. A standing instruction is the user's alone.
+OrdinaryKind = Literal["state", "procedure", "failure"]
 
 # The control API fixes these four. Lengths count characters, not bytes.
 MAX_CONTENT = 8192
@@ -35,6 +37,11 @@ class Row(Struct, frozen=True):
     created_at: float | None = None
     # For messages, such as "notes.jsonl line 7".
     where: str = ""
+
+
+def unprivileged(kind: str) -> str:
+    """The kind as it is kept when the user has not vouched for it."""
+    return "procedure" if kind == "standing_instruction" else kind
 
 
 def is_blank(text: str) -> bool:

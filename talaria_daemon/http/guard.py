@@ -31,6 +31,12 @@ def require_local(request: web.BaseRequest) -> None:
         raise Forbidden("Only requests to a loopback host, from no other origin, are served.")
 
 
+def bearer(request: web.BaseRequest) -> str:
+    """The credential that the request carries, or "" if it has none of that scheme."""
+    scheme, _, credential = request.headers.get("Authorization", "").partition(" ")
+    return credential.strip() if scheme.lower() == "bearer" else ""
+
+
 class Token:
     """The control API's bearer token. Its file is the truth, so that clients can read it."""
 
@@ -46,9 +52,7 @@ class Token:
         self._value = value
 
     def require(self, request: web.BaseRequest) -> None:
-        scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-        matches = hmac.compare_digest(given.strip().encode(errors="replace"), self._value)
-        if not matches or scheme.lower() != "bearer":
+        if not hmac.compare_digest(bearer(request).encode(errors="replace"), self._value):
             raise Unauthorized("The bearer token is missing or wrong. See `talaria token show`.")
 
 

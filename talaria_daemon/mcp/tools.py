@@ -3,11 +3,11 @@
 An agent pays for every word here in every session.
 """
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct, json
 
-from talaria_daemon.formats.rows import MAX_CONTENT
+from talaria_daemon.formats.rows import MAX_CONTENT, OrdinaryKind
 
 # A sentence or two is what a person will read in the review queue.
 MAX_REASON = 500
@@ -49,7 +49,7 @@ class Remember(Tool, frozen=True):
     stays unconfirmed until the user reviews it."""
 
     content: Annotated[str, Meta(max_length=MAX_CONTENT, description="Must stand on its own.")]
-    kind: Literal["state", "procedure", "failure"] = "state"
+    kind: OrdinaryKind = "state"
     title: str = ""
     tags: tuple[str, ...] = ()
 

@@ -88,6 +88,6 @@ def _rank(memory: Memory) -> _Rank | None:
     elif facts.promoted_to:  # Last, since most sessions have read it already.
         group = 4
     else:
-        group = 2 if facts.kind == "failure" and not facts.resolved else 3
+        group = 2 if facts.is_open_failure else 3
     worth = memory.last_stated_at + _SECONDS_PER_DOUBLING * math.log2(1 + record.uses)
     return group, memory.workspace_id == GLOBAL, -worth, memory.id

@@ -1,5 +1,6 @@
 """Storing, finding and changing memories. Every write passes through here."""
 
+import math
 import time
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,7 +11,7 @@ from shomei_engine.errors import Conflict, InvalidInput, NotFound
 from shomei_engine.record import Content, Flag, Purpose, Stub
 from shomei_engine.storage.database import hex_range
 from shomei_engine.vault import Vault
-from talaria_daemon.formats.rows import Row, check
+from talaria_daemon.formats.rows import Row, check, unprivileged
 from talaria_daemon.memories.catalog import Catalog
 from talaria_daemon.memories.memory import Facts, Memory, Trust, as_hex
 from talaria_daemon.memories.screening import Screen, without_private
@@ -75,6 +76,14 @@ class Library:
         families = origins.owners([origins.of_text(workspace_id, text)])
         return [memory for family in families if (memory := self.get(family))]
 
+    def origin_of(self, draft: Draft) -> str:
+        """The fingerprint of its own text."""
+        return self.vault.origins.of_text(draft.workspace_id, draft.row.content)
+
+    def was_purged(self, draft: Draft) -> bool:
+        """Whether this very text was purged. A workspace's cut-off time does not count."""
+        return self.vault.origins.erased(draft.workspace_id, [self.origin_of(draft)], math.inf)
+
     def draft(
         self,
         workspace_id: str,
@@ -93,8 +102,7 @@ class Library:
         check(row)
         exempt = self.screen.check(row, {*facts.not_secrets, *self.screen.exemptions(not_secrets)})
         if trust < Trust.VERIFIED:
-            kind = "procedure" if row.kind == "standing_instruction" else row.kind
-            row = replace(row, pinned=False, kind=kind)
+            row = replace(row, pinned=False, kind=unprivileged(row.kind))
         facts = replace(
             facts,
             kind=row.kind,
@@ -134,8 +142,7 @@ class Library:
                     vault.records.annotate(record, record.content.meta, withheld=False)
             else:
                 record = vault.records.add(draft.content, tier=draft.trust, parents=parents)
-            own = vault.origins.of_text(draft.workspace_id, draft.row.content)
-            vault.origins.attach(record.family, [own, *origins])
+            vault.origins.attach(record.family, [self.origin_of(draft), *origins])
             if features:
                 vault.search.publish(record, features)
                 record = vault.records.get(record.id, Purpose.REVIEW) or record

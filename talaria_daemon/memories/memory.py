@@ -47,7 +47,8 @@ class Facts(msgspec.Struct, frozen=True, omit_defaults=True):
     # When this was said, which for a backfill or an import is long before it was stored.
     stated_at: float | None = None
     first_stored_at: float | None = None
-    # How it came: add, remember, capture, curator, repetition, command, mcp, import, mirror, api.
+    # How it came: add, remember, capture, curator, repetition, command, agent, mcp, proposal,
+    # import, mirror or api.
     via: str = "api"
     quote: str = ""
     sightings: tuple[Sighting, ...] = ()
@@ -68,6 +69,10 @@ class Facts(msgspec.Struct, frozen=True, omit_defaults=True):
     promoted_to: str = ""
     # The fields of a record that was written through the Shomei API.
     external: msgspec.Raw = msgspec.Raw(b"{}")
+
+    @property
+    def is_open_failure(self) -> bool:
+        return self.kind == "failure" and not self.resolved
 
     def encoded(self) -> msgspec.Raw:
         return msgspec.Raw(msgspec.json.encode(self))

@@ -42,10 +42,9 @@ def import_rows(
     with vault.transaction():
         wanted, purged = [], 0
         for draft in drafts.values():
-            own = vault.origins.of_text(workspace_id, draft.row.content)
-            if vault.origins.erased(workspace_id, [own], float("inf")):
+            if library.was_purged(draft):
                 purged += 1
-            elif not _is_known(library, draft, own):
+            elif not _is_known(library, draft):
                 wanted.append(draft)
         pins = []
         for draft in () if dry_run else wanted:
@@ -59,10 +58,10 @@ def import_rows(
     return Imported(wanted, len(rows) - len(wanted) - purged, purged)
 
 
-def _is_known(library: Library, draft: Draft, fingerprint: str) -> bool:
+def _is_known(library: Library, draft: Draft) -> bool:
     """Any revision counts, so that an edited, hidden or restricted memory is not added again."""
     vault = library.vault
-    for family in vault.origins.owners([fingerprint]):
+    for family in vault.origins.owners([library.origin_of(draft)]):
         revisions = [Memory.of(r) for r in vault.records.revisions(family, Purpose.GOVERN)]
         for revision in revisions:
             if _same(revision, draft):

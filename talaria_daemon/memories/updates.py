@@ -122,7 +122,7 @@ def _same_as(library: Library, draft: Draft, neighbours: list[_Neighbour]) -> Me
 def _is_barred(library: Library, draft: Draft, origins: Collection[str]) -> bool:
     """Whether it was purged, or is restricted and so must not come back as a copy."""
     vault = library.vault
-    own = vault.origins.of_text(draft.workspace_id, draft.row.content)
+    own = library.origin_of(draft)
     twins = vault.records.stubs_of_families(vault.origins.owners([own]), Purpose.GOVERN)
     return any(twin.has(Flag.RESTRICTED) for twin in twins) or vault.origins.erased(
         draft.workspace_id, [own, *origins], draft.facts.stated_at or 0.0
@@ -143,8 +143,7 @@ def _may_return(library: Library, twin: Memory, said_at: float) -> bool:
 
 
 def _strengthen(library: Library, old: Memory, draft: Draft, origins: Collection[str]) -> Memory:
-    origins_of = library.vault.origins
-    origins_of.attach(old.id, [origins_of.of_text(draft.workspace_id, draft.row.content), *origins])
+    library.vault.origins.attach(old.id, [library.origin_of(draft), *origins])
     sightings = reduce(sighted, draft.facts.sightings, old.facts.sightings)
     if sightings == old.facts.sightings:
         return old

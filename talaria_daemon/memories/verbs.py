@@ -1,6 +1,5 @@
 """What a user, or an agent on their behalf, can do to one memory."""
 
-import math
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -155,7 +154,5 @@ def _files(memory: Memory, text: str, place: Place | None) -> tuple[str, ...]:
 
 
 def _refuse_if_purged(library: Library, draft: Draft) -> None:
-    origins = library.vault.origins
-    own = origins.of_text(draft.workspace_id, draft.row.content)
-    if draft.trust < Trust.VERIFIED and origins.erased(draft.workspace_id, [own], math.inf):
+    if draft.trust < Trust.VERIFIED and library.was_purged(draft):
         raise Conflict("Not stored: the user purged that.")

@@ -13,7 +13,7 @@ from talaria_daemon.memories.memory import Memory, Trust
 from talaria_daemon.operations.reading import Count
 from talaria_daemon.operations.registry import Call, Reply, operation
 from talaria_daemon.operations.views import summary
-from talaria_daemon.recall.search import search_memories
+from talaria_daemon.recall.search import has_every_word, search_memories
 from talaria_daemon.workspaces.registry import GLOBAL
 
 Group = Literal["active", "verified", "generated", "unverified", "pinned", "hidden"]
@@ -60,8 +60,8 @@ def _matching(call: Call, memories: list[Memory], query: str) -> list[Memory]:
     )
     found, words = {memory.id: memory for memory, _ in ranked}, set(query.casefold().split())
     for memory in memories:
-        text = " ".join((memory.record.content.searchable, *memory.facts.tags)).casefold()
-        if all(word in text for word in words):
+        text = " ".join((memory.record.content.searchable, *memory.facts.tags))
+        if has_every_word(text, words):
             found.setdefault(memory.id, memory)
     return list(found.values())
 

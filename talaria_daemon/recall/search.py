@@ -28,12 +28,13 @@ def search_memories(
         for match in matches
         if match.relevant
         or match.cosine >= _MIN_COSINE
-        or _contains(match.record.content.searchable, words)
+        or has_every_word(match.record.content.searchable, words)
     ]
     found.sort(key=lambda pair: ranked_down(pair[0], place))
     return found[:limit], len(matches) - len(found[:limit])
 
 
-def _contains(text: str, words: set[str]) -> bool:
+def has_every_word(text: str, words: set[str]) -> bool:
+    """`words` are case-folded, and each may be part of a longer word."""
     folded = text.casefold()
     return bool(words) and all(word in folded for word in words)

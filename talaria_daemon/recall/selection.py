@@ -97,10 +97,8 @@ def select_opening(library: Library, place: Place, session: Session) -> Selectio
         selection.take(memory, "pinned", notes)
     selection.room -= held  # Or each resume would bring another full load.
     for memory in sorted(candidates[len(pins) :], key=lambda m: bool(missing_files(m, place))):
-        is_open = memory.facts.kind == "failure" and not memory.facts.resolved
-        _take_after_newer(
-            library, selection, memory, "open_failure" if is_open else "recent_or_used"
-        )
+        reason = "open_failure" if memory.facts.is_open_failure else "recent_or_used"
+        _take_after_newer(library, selection, memory, reason)
     selection.unconsidered = max(total - len(selection.served) - len(selection.omitted), 0)
     return selection
 

@@ -1,6 +1,6 @@
 """Turns what people wrote in a mirror into unverified memories and proposals."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -90,9 +90,7 @@ class Intake:
     def _twin(self, draft: Draft) -> Memory | None:
         """A memory that was made from the same words, as when two people note the same thing."""
         origins, records = self._library.vault.origins, self._library.vault.records
-        families: Collection[str] = origins.owners(
-            [origins.of_text(self._place.id, draft.row.content)]
-        )
+        families = origins.owners([self._library.origin_of(draft)])
         twins = [memory for id in families if (memory := self._library.get(id))]
         if not twins:
             if families and records.stubs_of_families(families, Purpose.GOVERN):
@@ -101,9 +99,10 @@ class Intake:
         return max(twins, key=lambda twin: (twin.active, twin.trust), default=None)
 
     def _refuse_erased(self, draft: Draft) -> None:
-        origins = self._library.vault.origins
-        own = origins.of_text(self._place.id, draft.row.content)
-        if origins.erased(self._place.id, [own], float("inf")) and not origins.owners([own]):
+        library = self._library
+        if library.was_purged(draft) and not library.vault.origins.owners(
+            [library.origin_of(draft)]
+        ):
             raise Conflict(_BARRED)
 
     def _revise(self, owner: Memory, draft: Draft) -> Memory:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from shomei_engine.record import Purpose, servable
-from talaria_daemon.formats.rows import Row
+from talaria_daemon.formats.rows import Row, unprivileged
 from talaria_daemon.memories.library import Library
 from talaria_daemon.memories.memory import Memory, as_hex
 from talaria_daemon.sharing.folder import File, is_named_for
@@ -34,7 +34,7 @@ def shared(memory: Memory) -> Row:
 
 def gist(row: Row) -> tuple[object, ...]:
     """Equal for rows that say the same. A teammate's instruction arrives here as a procedure."""
-    kind = "procedure" if row.kind == "standing_instruction" else row.kind
+    kind = unprivileged(row.kind)
     return row.content, row.title, kind, sorted(set(row.tags)), row.resolved and kind == "failure"
 
 

@@ -30,19 +30,19 @@ def files_read_by(agent: str, root: Path) -> list[Path]:
         return [override if override.is_file() else agents_md]
     if not claude_md.is_file():
         return [agents_md]
-    imports = _IMPORTS_AGENTS_MD.search(_text(claude_md, _READ_BYTES[agent]))
+    imports = _IMPORTS_AGENTS_MD.search(read_start(claude_md, _READ_BYTES[agent]))
     return [agents_md, claude_md] if imports else [claude_md]
 
 
 def is_read_by(agent: str, root: Path, item: str) -> bool:
     if not (limit := _READ_BYTES.get(agent)):
         return bool(files_holding(root, item))
-    return any(_holds(_text(path, limit), item) for path in files_read_by(agent, root))
+    return any(_holds(read_start(path, limit), item) for path in files_read_by(agent, root))
 
 
 def files_holding(root: Path, item: str) -> list[str]:
     limit = max(_READ_BYTES.values())
-    return [name for name in (AGENTS_MD, CLAUDE_MD) if _holds(_text(root / name, limit), item)]
+    return [name for name in (AGENTS_MD, CLAUDE_MD) if _holds(read_start(root / name, limit), item)]
 
 
 def targets(root: Path, agents: Collection[str]) -> list[str]:
@@ -82,7 +82,8 @@ def _holds(document: str, item: str) -> bool:
     return any(f" {bullet} {words} " in text for bullet in "-*+")
 
 
-def _text(path: Path, limit: int) -> str:
+def read_start(path: Path, limit: int) -> str:
+    """The first `limit` bytes of an instructions file, or "" if it cannot be read."""
     if not path.is_file():
         return ""
     try:

@@ -3,7 +3,6 @@
 import json
 import threading
 from collections.abc import Sequence
-from typing import Literal
 
 import msgspec
 
@@ -11,6 +10,7 @@ from shomei_engine.errors import TooLarge
 from talaria_daemon.curator.remote.client import Answer, ask
 from talaria_daemon.curator.remote.grounding import is_grounded
 from talaria_daemon.curator.remote.settings import CuratorSettings
+from talaria_daemon.formats.rows import OrdinaryKind
 from talaria_daemon.scanner import REDACTED
 
 MAX_PROPOSALS = 5
@@ -49,7 +49,7 @@ class Proposal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     text: str
     quote: str
-    kind: Literal["state", "procedure", "failure"]
+    kind: OrdinaryKind
     message: int
 
 

@@ -11,7 +11,7 @@ import msgspec
 from aiohttp import web
 
 from shomei_engine.errors import Error, Unauthorized
-from talaria_daemon.http.guard import is_local
+from talaria_daemon.http.guard import bearer, is_local
 from talaria_daemon.http.shomei import wire
 from talaria_daemon.http.shomei.call import Call, Caller, Shared
 from talaria_daemon.http.shomei.route import Route
@@ -81,8 +81,7 @@ class ShomeiApi:
         raise wire.Refusal(405, "method_not_allowed", "method not allowed", allow)
 
     async def _authenticate(self, request: web.BaseRequest) -> Caller:
-        scheme, _, key = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not (key := key.strip()):
+        if not (key := bearer(request)):
             raise Unauthorized("missing bearer token")
         given = _digest(key)
         if names := [name for known, name in self._static if hmac.compare_digest(known, given)]:
