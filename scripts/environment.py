@@ -14,7 +14,7 @@ def install(folder: Path, *what: str) -> Path:
     programs = folder / "bin"
     if not (programs / "pip").exists() or not (programs / "python").exists():
         _run("make an environment", sys.executable, "-m", "venv", "--clear", str(folder))
-    print(f"Installing into {folder} ...", file=sys.stderr, flush=True)
+    print(f"Installing into {folder}. This can take a minute.", file=sys.stderr, flush=True)
     pip = [
         str(programs / "python"),
         "-m",
