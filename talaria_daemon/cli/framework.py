@@ -59,9 +59,21 @@ class Context:
 Command = Callable[[Context, Arguments], int | None]
 
 
+class Parser(argparse.ArgumentParser):
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        """Names the nearest command, where argparse would list all forty on one line."""
+        if action.nargs == argparse.PARSER and action.choices and value not in action.choices:
+            from difflib import get_close_matches
+
+            near = get_close_matches(value, list(action.choices), 1)
+            advice = f"Did you mean `{near[0]}`?" if near else f"See `{self.prog} --help`."
+            self.error(f"there is no command {value!r}. {advice}")
+        super()._check_value(action, value)
+
+
 class Commands:
     def __init__(self, parser: argparse.ArgumentParser) -> None:
-        self._subparsers = parser.add_subparsers(metavar="COMMAND")
+        self._subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
         parser.set_defaults(
             run=lambda *_: parser.exit(InvalidInput.exit_code, parser.format_help())
         )

@@ -9,7 +9,7 @@ import sys
 
 from shomei_engine.errors import Error, Unavailable
 from talaria_daemon import __version__
-from talaria_daemon.cli.framework import Commands, Context
+from talaria_daemon.cli.framework import Commands, Context, Parser
 from talaria_daemon.cli.output import printable
 
 # In the order of `--help`. Each imports what is slow only inside the command that needs it.
@@ -32,9 +32,10 @@ GROUPS = (
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="talaria",
         description="Memory for coding agents. Commands act on the current folder's workspace.",
+        epilog="To start: setup, add, why, review. Each command has its own --help.",
     )
     parser.add_argument("--version", action="version", version=f"talaria {__version__}")
     parser.add_argument("--json", action="store_true", help="print JSON")

@@ -89,7 +89,12 @@ def why(call: Call, trace_id: str | None = None) -> Reply:
     if len(found) > 1:
         raise InvalidInput("Several traces have an id that starts so. Give more of it.")
     if not found:
-        raise NotFound("No such injection is on record. `talaria doctor` checks the hooks.")
+        raise NotFound(
+            "No such injection is on record."
+            if trace_id
+            else "No agent has asked for memories here yet. Send one a prompt from this folder. "
+            "If you have, `talaria doctor` checks the hooks."
+        )
     return _trace_view(call, found[0])
 
 

@@ -146,3 +146,10 @@ def test_the_demo_ends_with_a_verified_receipt_and_leaves_this_home_alone(instal
     output = talaria.run("demo").stdout
     assert 'trust="unconfirmed"' in output and "receipt is verified" in output
     assert not talaria.home.data.exists()
+
+
+def test_slips_of_a_newcomer(talaria):
+    assert talaria.json("add", "Lint", "with", "ruff.")["content"] == "Lint with ruff."
+    assert "Did you mean `review`?" in talaria.run("reveiw", code=2).stderr
+    assert "talaria receipts --help" in talaria.run("receipts", "zzz", code=2).stderr
+    assert "Send one a prompt" in talaria.run("why", cwd=talaria.new_repo(), code=7).stderr

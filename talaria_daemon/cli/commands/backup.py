@@ -28,7 +28,7 @@ def register(commands: Commands) -> None:
     creating = backup.add("create", create, "write everything to one encrypted file")
     restoring = backup.add("restore", restore, "add what this home lacks from a backup")
     for parser in (creating, restoring):
-        parser.add_argument("file", type=Path)
+        parser.add_argument("file", type=Path, help="the backup")
         parser.add_argument(
             "--passphrase-file",
             metavar="FILE",

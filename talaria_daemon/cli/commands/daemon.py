@@ -23,7 +23,7 @@ def register(commands: Commands) -> None:
     completing = commands.add(
         "completion", completion, "print the code that completes these commands"
     )
-    completing.add_argument("shell", choices=("bash", "zsh", "fish"))
+    completing.add_argument("shell", choices=("bash", "zsh", "fish"), help="the shell that you use")
 
 
 def current_status(context: Context) -> Reply:

@@ -46,6 +46,8 @@ def _daemon_checks(context: Context, status: Reply, examined: Reply | None) -> I
     if "port_fault" in status:
         yield Check("port", not status["port_fault"], status["port_fault"] or str(status["port"]))
         yield Check("model", not status["degraded"], status["degraded_reason"] or "loaded")
+    if status.get("paused"):
+        yield Check("workspace", True, "paused here, until `talaria workspace resume`")
     if fault := status.get("curator", {}).get("fault"):
         yield Check("model curator", False, fault)
     if examined:

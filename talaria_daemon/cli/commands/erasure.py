@@ -34,10 +34,10 @@ def register(commands: Commands) -> None:
 
     receipts = commands.group("receipts", "list, show and verify signed receipts")
     receipts.add("list", list_receipts, "list the newest").add_argument(
-        "--limit", type=int, default=50
+        "--limit", type=int, default=50, help="how many to show; by default 50"
     )
     showing = receipts.add("show", show, "put a receipt into words, or with --json print it")
-    showing.add_argument("id", help="the start of its hash, or the id of the erased revision")
+    showing.add_argument("id", help="the start of its hash, or the whole id of the erased revision")
     verifying = receipts.add("verify", verify, "check every receipt in a file, with no daemon")
     verifying.add_argument(
         "file", help="a receipt, or a whole saved response; - for standard input"

@@ -17,7 +17,12 @@ def register(commands: Commands) -> None:
     _on_a_memory(commands, "hold", hold, "place a legal hold, which stops edits and erasure")
     _on_a_memory(commands, "release", release, "release a legal hold")
     restricting = _on_a_memory(commands, "restrict", restrict, "keep a memory, but out of all use")
-    restricting.add_argument("--reason", choices=get_args(Reason), default="art18_request")
+    restricting.add_argument(
+        "--reason",
+        choices=get_args(Reason),
+        default="art18_request",
+        help="for the record; by default %(default)s",
+    )
     _on_a_memory(commands, "lift", lift, "put a restricted memory back in use")
 
     exporting = commands.add("subject-export", export, "print a subject's signed export, as JSON")
@@ -29,7 +34,12 @@ def register(commands: Commands) -> None:
     keys = commands.group("keys", "manage the keys of the Shomei-compatible API")
     issuing = keys.add("issue", issue, "issue a key, which turns /v1 on")
     _add_tenant(issuing)
-    issuing.add_argument("--scope", choices=("admin", "data"), default="admin")
+    issuing.add_argument(
+        "--scope",
+        choices=("admin", "data"),
+        default="admin",
+        help="what it may do; by default admin",
+    )
     issuing.add_argument("--label", type=text, help="what it is for")
     keys.add("list", list_keys, "list every tenant's issued keys")
     rotating = keys.add("rotate", rotate, "issue a key in place of another")

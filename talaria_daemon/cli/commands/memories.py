@@ -2,6 +2,7 @@
 
 import sys
 from functools import partial
+from pathlib import Path
 
 from talaria_daemon.cli.editor import edit_text
 from talaria_daemon.cli.framework import (
@@ -17,6 +18,8 @@ from talaria_daemon.cli.output import memory_card, memory_table, short_id, stand
 
 _KINDS = ("state", "procedure", "failure", "standing_instruction")
 _ID = "its id, or the start of it"
+# Not injected, because the agent has it already. "Withheld" would read as a failure to recall.
+_ALREADY_KNOWN = ("already_in_session", "in_instructions_file")
 # What each does, and what is said once it is done.
 _VERBS = {
     "pin": ("serve a memory at the start of every session", "Pinned {}."),
@@ -33,7 +36,9 @@ _VERBS = {
 
 def register(commands: Commands) -> None:
     adding = commands.add("add", add, "remember something, as verified")
-    adding.add_argument("text", type=text, help="what to remember, or - to read standard input")
+    adding.add_argument(
+        "text", type=text, nargs="+", help="what to remember, or - to read standard input"
+    )
     adding.add_argument("--pin", action="store_true", help="serve it at the start of every session")
     add_global_flag(adding, "for every project")
 
@@ -42,8 +47,8 @@ def register(commands: Commands) -> None:
     )
     listing.add_argument("--all", action="store_true", help="hidden ones too")
     searching = commands.add("search", search, "search memories")
-    searching.add_argument("query", type=text, nargs="+")
-    searching.add_argument("--limit", type=int, default=10)
+    searching.add_argument("query", type=text, nargs="+", help="keywords, or a question")
+    searching.add_argument("--limit", type=int, default=10, help="how many to show; by default 10")
     commands.add("show", show, "show a memory").add_argument("id", help=_ID)
 
     editing = commands.add("edit", edit, "make a new revision, in your editor unless it is given")
@@ -53,8 +58,8 @@ def register(commands: Commands) -> None:
     )
     editing.add_argument("--content", type=text, help="the same as TEXT")
     for parser in (adding, editing):
-        parser.add_argument("--title", type=text)
-        parser.add_argument("--kind", choices=_KINDS)
+        parser.add_argument("--title", type=text, help="by default, the start of the text")
+        parser.add_argument("--kind", choices=_KINDS, help="a new memory's is state")
         parser.add_argument("--tag", action="append", type=text, help="may be repeated")
         add_not_secret_flag(parser)
     confirming = commands.add("confirm", confirm, "vouch for a memory, which makes it verified")
@@ -72,10 +77,16 @@ def register(commands: Commands) -> None:
 
 
 def add(context: Context, arguments: Arguments) -> None:
-    row = {"content": _given(arguments.text), "pinned": arguments.pin, "tags": arguments.tag or []}
-    row |= {"title": arguments.title or "", "kind": arguments.kind or "state"}
+    row = {"content": _given(" ".join(arguments.text)), "pinned": arguments.pin}
+    row |= {
+        "title": arguments.title or "",
+        "kind": arguments.kind or "state",
+        "tags": arguments.tag or [],
+    }
     memory = context.call("add", row=row, not_secrets=arguments.not_secret)
     context.show(memory, f"Remembered {short_id(memory)} ({standing(memory)}): {memory['title']}")
+    if context.interactive and not (arguments.everywhere or _in_repository()):
+        context.note("This folder is in no repository. For every project, add it with --global.")
 
 
 def list_memories(context: Context, arguments: Arguments) -> None:
@@ -111,7 +122,7 @@ def edit(context: Context, arguments: Arguments) -> None:
     )
     proposed = memory["via"] == "proposal" and memory["trust"] != "verified"
     done = "Proposed, for the user to review, as" if proposed else "Revised"
-    context.show(memory, f"{done} {short_id(memory)}: {memory['title']}")
+    context.show(memory, f"{done} {short_id(memory)} ({standing(memory)}): {memory['title']}")
 
 
 def confirm(context: Context, arguments: Arguments) -> None:
@@ -148,6 +159,7 @@ def why(context: Context, arguments: Arguments) -> None:
     def row(outcome: str, candidate: Reply) -> tuple[str, ...]:
         score = "" if candidate["score"] is None else f"{candidate['score']:.2f}"
         id, reason = (candidate["memory_id"] or "")[:8], candidate["reason"].replace("_", " ")
+        outcome = "has it" if candidate["reason"] in _ALREADY_KNOWN else outcome
         return outcome, id, score, reason, candidate["title"] or "(purged or restricted since)"
 
     rows = [row("served", c) for c in trace["served"]] + [
@@ -168,6 +180,10 @@ def why(context: Context, arguments: Arguments) -> None:
 def _act(name: str, done: str, context: Context, arguments: Arguments) -> None:
     memory = context.call(name, id=arguments.id)
     context.show(memory, done.format(short_id(memory)))
+
+
+def _in_repository() -> bool:
+    return any((folder / ".git").exists() for folder in (Path.cwd(), *Path.cwd().parents))
 
 
 def _given(argument: str) -> str:

@@ -76,6 +76,11 @@ def _plan(context: Context, agents: "list[Agent]", *, trust: bool) -> "list[Edit
     ]
 
 
+def _question(edits: "list[Edit]") -> str:
+    """The files are named again, since the diffs are longer than a screen."""
+    return "".join(f"To change: {edit.path}\n" for edit in edits) + "Make these edits?"
+
+
 def _install(
     context: Context, arguments: Arguments, agents: "list[Agent]", edits: "list[Edit]"
 ) -> None:
@@ -84,7 +89,7 @@ def _install(
 
     if arguments.trust_hooks:
         context.require_user()
-    if edits and not (arguments.yes or context.asks("Make these edits?", default=True)):
+    if edits and not (arguments.yes or context.asks(_question(edits), default=True)):
         raise InvalidInput(
             "Nothing was changed." + " Add --yes to make these edits." * (not context.interactive)
         )
@@ -164,7 +169,7 @@ def _remove(
     from talaria_daemon.launch import remove_hook
 
     if edits:
-        context.require_consent(arguments.yes, "Make these edits?")
+        context.require_consent(arguments.yes, _question(edits))
     for edit in edits:
         edit.apply()
     if edits and context.home.data.exists():
@@ -174,6 +179,5 @@ def _remove(
     if not any(agent.inspect().commands for agent in AGENTS.values()):
         remove_hook(context.home)
         context.client.stop()
-    context.note(
-        f"Removed. Your memories stay in {context.home.data}; `talaria reset` erases them."
-    )
+    done = "Removed." if edits else "No hooks were installed."
+    context.note(f"{done} Your memories stay in {context.home.data}; `talaria reset` erases them.")

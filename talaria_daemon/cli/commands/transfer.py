@@ -33,7 +33,9 @@ def register(commands: Commands) -> None:
         choices=("jsonl", "markdown"),
         help="by default jsonl, or as the file's name says",
     )
-    exporting.add_argument("--output", "-o", type=Path, metavar="FILE")
+    exporting.add_argument(
+        "--output", "-o", type=Path, metavar="FILE", help="by default, standard output"
+    )
     add_global_flag(exporting, "the global memories instead")
 
 
@@ -58,7 +60,7 @@ def import_memories(context: Context, arguments: Arguments) -> None:
     )
     rows = [(row["where"], row["kind"], row["content"]) for row in reply["items"]]
     lines = [table(("FROM", "KIND", "MEMORY"), rows)] if rows else []
-    lines += parsed.skipped
+    lines += [f"Skipped: {what}" for what in parsed.skipped]
     verb = "Would import" if arguments.dry_run else "Imported"
     counts = [f"{verb} {memories(reply['imported'])} ({parsed.format})"]
     counts += [f"{reply['known']:,} already here"] * bool(reply["known"])

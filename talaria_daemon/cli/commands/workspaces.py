@@ -21,7 +21,9 @@ def register(commands: Commands) -> None:
     workspace.add("resume", partial(_switch, "resume"), "undo pause")
 
     noting = commands.add("handoff", handoff, "show or clear this branch's handoff note")
-    noting.add_argument("action", nargs="?", choices=("show", "clear"), default="show")
+    noting.add_argument(
+        "action", nargs="?", choices=("show", "clear"), default="show", help="by default show"
+    )
     noting.add_argument("--clear", action="store_true", help="the same as the action")
     noting.add_argument("--all", action="store_true", help="those of every branch")
     filling = commands.add("backfill", backfill, "learn from past sessions")
@@ -69,7 +71,9 @@ def backfill(context: Context, arguments: Arguments) -> None:
     reply = read_past_sessions(context, every_workspace=arguments.all, dry_run=arguments.dry_run)
     lines = [f"- {' '.join(text.split())}" for text in reply["learned"]]
     verb = "would learn up to" if arguments.dry_run else "learned"
-    lines.append(f"Read {counted(reply['sessions'], 'session')} and {verb} {memories(len(lines))}.")
+    lines.append(
+        f"Read {counted(reply['sessions'], 'new session')} and {verb} {memories(len(lines))}."
+    )
     if reply["learned"] and not arguments.dry_run:
         lines.append("They are unconfirmed until you run `talaria review`.")
     elif not (reply["sessions"] or arguments.all):
