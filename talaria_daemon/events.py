@@ -109,9 +109,11 @@ def _answer_prompt(core: Core, place: Place, session: Session, event: Event) -> 
     is_user = event.is_user
     prompt, notice, handoff = without_private(event.prompt), "", None
     typed = typed_text(prompt)
-    requested = split_remember(typed)[0]
+    requested, rest = split_remember(typed)
     if requested is not None and is_user and event.transcript:
         notice = _remember(core, place, session, event, requested)
+        if rest.strip() and requested.endswith(":"):  # What it introduces was meant to be kept.
+            notice += " `remember:` stops at the first blank line, so the rest was left out."
     elif (fault := core.library.screen.fault) and is_user and not session.warned:
         notice, session.warned = f"Talaria can recall, but not learn. {fault}", True
     selection = select_for_prompt(core.library, place, session, typed or prompt)
