@@ -10,18 +10,24 @@ from talaria_daemon.memories.screening import without_private
 from talaria_daemon.memories.updates import session_origin
 
 # Far longer than anyone goes on resuming one session.
-_PRIVATE_SECONDS = 365 * 86400
+_KEPT_SECONDS = 365 * 86400
 
 
 class Discretion:
     def __init__(self, vault: Vault, served_to: Callable[[str], Collection[str]]) -> None:
         self._vault, self._served_to = vault, served_to
         self._private = Notes(vault.tenant, "private session", bool)
+        # `served_to` forgets at a restart or a compaction, and the agent need not.
+        self._handed = Notes(vault.tenant, "handed to session", set[str])
 
     def notice(self, session: str, prompt: str) -> None:
         """Every prompt must come here before the reply to it is kept."""
         if without_private(prompt) != prompt and not self._private.get(session):
-            self._private.put(session, True, expires_at=time.time() + _PRIVATE_SECONDS)
+            self._private.put(session, True, expires_at=time.time() + _KEPT_SECONDS)
+        if served := set(self._served_to(session)):
+            known = self._handed.get(session) or set()
+            if not served <= known:
+                self._handed.put(session, known | served, expires_at=time.time() + _KEPT_SECONDS)
 
     def was_purged(self, workspace_id: str, session: str) -> bool:
         """Whether something that was said in the session has been purged."""
@@ -30,7 +36,7 @@ class Discretion:
 
     def may_quote(self, workspace_id: str, session: str) -> bool:
         """Whether the agent has been told nothing that is private or purged."""
-        served = set(self._served_to(session))
+        served = self._ever_served(session)
         live = self._vault.records.stubs_of_families(served, Purpose.HISTORY)
         return {stub.family for stub in live} == served and not (
             self._private.get(session) or self.was_purged(workspace_id, session)
@@ -38,4 +44,8 @@ class Discretion:
 
     def origins(self, workspace_id: str, session: str) -> list[str]:
         """What the agent's words must die with: the session's memories, and those it was handed."""
-        return [session_origin(self._vault, workspace_id, session), *self._served_to(session)]
+        served = sorted(self._ever_served(session))
+        return [session_origin(self._vault, workspace_id, session), *served]
+
+    def _ever_served(self, session: str) -> set[str]:
+        return {*self._served_to(session), *(self._handed.get(session) or ())}

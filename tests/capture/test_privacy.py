@@ -85,3 +85,21 @@ def test_a_purge_takes_the_handoff_evidence_and_queued_jobs_for_good(talaria, tm
     assert talaria.contents(hidden=True) == []
     talaria.stop()
     assert not Examiner(talaria.home.state, before).find("quokka")
+
+
+@pytest.mark.parametrize("interruption", ["restart", "compaction"])
+def test_an_agent_that_was_handed_a_purged_memory_is_never_quoted(talaria, interruption):
+    # An unconfirmed memory, so that the opening after a compaction does not bring it again.
+    memory, session = talaria.op("add", actor="agent", row={"content": RULE}), Session(talaria)
+    assert "quokka" in session.turn("Which gateway do we deploy through?")
+    if interruption == "restart":
+        talaria.restart()
+    else:
+        session.fire("PreCompact")
+        session.fire("SessionStart", source="compact")
+
+    talaria.run("purge", memory["memory_id"], "--yes")
+    session.turn("now deploy the other service", "I deployed it through quokka as well.")
+    assert talaria.op("handoff")["items"]
+    talaria.stop()
+    assert not Examiner(talaria.home.state).find("quokka")
