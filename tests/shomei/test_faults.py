@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from types import SimpleNamespace
 
 import pytest
 from aiohttp.test_utils import RawTestServer
@@ -23,8 +24,8 @@ from tests.support.shomei import Client
 @pytest.fixture
 def talaria(tmp_path, monkeypatch):
     monkeypatch.setenv("TALARIA_HOME", str(tmp_path))
-    # Nothing here reaches the scanner, which takes seconds to load in a new home.
-    monkeypatch.setattr(service, "Scanner", lambda cache: object())
+    # Only the readiness probe reaches the scanner, which takes seconds to load in a new home.
+    monkeypatch.setattr(service, "Scanner", lambda cache: SimpleNamespace(find=lambda text: []))
     shomei = ShomeiSettings(api_keys="key:acme", bulk_import_enabled=True)
     settings = Settings(key_custody="file", model_dir=str(tmp_path / "none"), shomei=shomei)
     talaria = service.Talaria(Home.find(), settings)

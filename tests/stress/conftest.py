@@ -8,6 +8,8 @@ import pytest
 
 from tests.stress.rig import LONG
 
+pytest.register_assert_rewrite("tests.stress.crash_model")
+
 
 @pytest.fixture
 def report(capsys, request):
