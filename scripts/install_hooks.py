@@ -55,9 +55,10 @@ def tied_to(home: Path, command: Path) -> Path:
 def put_on_path(command: Path) -> str:
     link = Path.home() / ".local" / "bin" / "talaria"
     try:
-        if not link.exists():
+        # A link that is dead, or leads into this same environment, is ours to replace.
+        if not link.exists() or link.resolve().parent == command.resolve().parent:
             link.parent.mkdir(parents=True, exist_ok=True)
-            link.unlink(missing_ok=True)  # A link to an installation that was deleted.
+            link.unlink(missing_ok=True)
             link.symlink_to(command)
     except OSError as error:
         return f"The command is {command}. ({link} could not be made: {error.strerror}.)"

@@ -24,6 +24,7 @@ def command(tmp_path):
 
 
 def test_the_command_keeps_to_the_home_that_it_was_installed_in(installer, command, tmp_path):
+    installer.put_on_path(command)
     installer.put_on_path(installer.tied_to(command.parent, command))
 
     def run(**env):
