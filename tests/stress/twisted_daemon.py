@@ -8,6 +8,7 @@ its own name in the Talaria home.
 import importlib
 import json
 import os
+import pkgutil
 import resource
 import runpy
 import signal
@@ -15,6 +16,8 @@ import sys
 import time
 from functools import cache
 from pathlib import Path
+
+_NOT_THE_DAEMONS = tuple(f"talaria_daemon.{name}" for name in ("__main__", "cli", "mcp"))
 
 
 def in_home(name):
@@ -105,8 +108,10 @@ def preload(scanner_cache):
 
     parts.load_embedder = cache(parts.load_embedder)
     parts.load_embedder("")
-    for name in ("http.server", "http.shomei.app", "capture.learner", "curator.relations.verdicts"):
-        importlib.import_module(f"talaria_daemon.{name}")
+    for package in ("shomei_engine", "talaria_daemon"):
+        for found in pkgutil.walk_packages(__import__(package).__path__, f"{package}."):
+            if not found.name.startswith(_NOT_THE_DAEMONS):
+                importlib.import_module(found.name)
     rules = kingfisher_sdk.Rules(cache_dir=scanner_cache.resolve())
     kingfisher_sdk.Rules = lambda cache_dir: rules
 
@@ -125,7 +130,10 @@ if __name__ == "__main__":
     preload(Path(sys.argv[1]))
     for line in sys.stdin:
         if (pid := os.fork()) == 0:
-            become_daemon(*json.loads(line))
+            try:
+                become_daemon(*json.loads(line))
+            finally:
+                print("ended", flush=True)  # Or a test could wait for its next line for ever.
             sys.exit()
         sys.stdin.readline()  # Unreaped until the test has done with it, so its id stays its own.
         os.kill(pid, signal.SIGKILL)
