@@ -108,7 +108,8 @@ def _update_figures(talaria: Installation, pairs: list[Row], prefix: str) -> Row
     figures = {
         "stale": _share(counts["stale"], counts["supersedes"]),
         "fresh": _share(counts["fresh"], counts["supersedes"]),
-        "doubled": _share(counts["doubled"], counts["duplicate"]),
+        # What follows `remember:` is always kept in the user's own words.
+        "doubled": None if prefix else _share(counts["doubled"], counts["duplicate"]),
         "lost": int(counts["lost"]),
     }
     return figures | {name: counts[name] for name in ("supersedes", "independent", "duplicate")}

@@ -145,7 +145,6 @@ def _remember(core: Core, place: Place, session: Session, event: Event, text: st
     try:
         draft = library.draft(place.id, Row(text, created_at=event.at), Trust.VERIFIED, facts)
         origin = core.vault.origins.of_text(place.id, own_words(library.screen, event.prompt))
-        # A restatement only strengthens its memory. The notice shows which, so it is not silent.
         outcome = absorb(library, draft, [origin])
     except SecretRefused:
         return "Talaria did not remember that: it seems to hold a secret."

@@ -35,20 +35,17 @@ class _Neighbour(NamedTuple):
     overruled: bool
 
 
-def absorb(
-    library: Library, draft: Draft, origins: Collection[str] = (), *, merge: bool = True
-) -> Outcome | None:
+def absorb(library: Library, draft: Draft, origins: Collection[str] = ()) -> Outcome | None:
     """Store a statement. None when it repeats something that was purged or hidden.
 
-    What the user vouches for is stored regardless. Without `merge`, only the very same text
-    counts as a restatement.
+    What the user vouches for is stored regardless.
     """
     features = library.encode(draft)
     judged = _judge(library, draft, features)
     with library.vault.transaction():
         # The model ran without the lock, so look again at what it judged.
         neighbours = [found for old in judged if (found := _still_true(library, old))]
-        same = _same_as(library, draft, neighbours if merge else [])
+        same = _same_as(library, draft, neighbours)
         if draft.trust < Trust.VERIFIED and (
             _is_barred(library, draft, origins) or (not same and _was_put_aside(library, draft))
         ):
@@ -116,7 +113,15 @@ def _same_as(library: Library, draft: Draft, neighbours: list[_Neighbour]) -> Me
     exact = (twin for twin in twins if twin.active and twin.content == text)
     # An import that nobody reviewed is never served, so it cannot stand in for the statement.
     restated = (n.memory for n in neighbours if n.restated and n.memory.trust > Trust.UNVERIFIED)
+    if draft.trust is Trust.VERIFIED:
+        # No model may decide that the user's own words need not be kept. They can take the place
+        # of a guess, but give way only to the same words.
+        restated = (m for m in restated if not m.verified or _words(m.content) == _words(text))
     return next(exact, None) or next(restated, None)
+
+
+def _words(text: str) -> list[str]:
+    return text.casefold().rstrip(".! ").split()
 
 
 def _is_barred(library: Library, draft: Draft, origins: Collection[str]) -> bool:

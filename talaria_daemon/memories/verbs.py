@@ -27,7 +27,7 @@ def add(
         raise Forbidden("Only the user can pin a memory or make a standing instruction.")
     facts = anchored(Facts(via=via), row.content, place) if place else Facts(via=via)
     draft = library.draft(workspace_id, row, trust, facts, not_secrets)
-    outcome = absorb(library, draft, merge=trust < Trust.VERIFIED)
+    outcome = absorb(library, draft)
     if outcome is None:
         raise Conflict("Not stored: it is known already, or the user purged, hid or corrected it.")
     memory, given = outcome.memory, draft.row
