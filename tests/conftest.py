@@ -1,6 +1,8 @@
 import pytest
 
+from shomei_engine.retrieval.model import Embedder, fetch_model
 from tests.support.daemon import Installation
+from tests.support.real_agents import Sandbox
 
 
 @pytest.fixture
@@ -29,3 +31,18 @@ def talaria(_shared):
     """A shared, running daemon with both agents set up, and a repository for this test alone."""
     _shared.repo = _shared.new_repo()
     return _shared
+
+
+@pytest.fixture(scope="session")
+def model_folder():
+    return fetch_model()
+
+
+@pytest.fixture(scope="session")
+def embedder(model_folder):
+    return Embedder(model_folder)
+
+
+@pytest.fixture
+def box(tmp_path):
+    return Sandbox(tmp_path)

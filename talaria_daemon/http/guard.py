@@ -1,4 +1,4 @@
-"""Who may talk to the daemon at all, and how much they may send."""
+"""Who may talk to the daemon at all, and how a body is read and checked."""
 
 import asyncio
 import hmac
@@ -6,8 +6,9 @@ import json
 import re
 import secrets
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 from aiohttp import web
 
 from shomei_engine.errors import Forbidden, InvalidInput, TooLarge, Unauthorized
@@ -15,6 +16,8 @@ from shomei_engine.storage.files import write_private
 
 _LOOPBACK = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?", re.IGNORECASE)
 _BODY_SECONDS = 30.0
+
+T = TypeVar("T")
 
 
 def is_local(request: web.BaseRequest) -> bool:
@@ -81,3 +84,12 @@ def parse_object(body: bytes) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise InvalidInput("The request body must be a JSON object.")
     return value
+
+
+def validated(body: dict[str, Any], shape: type[T]) -> T:
+    try:
+        return msgspec.convert(body, shape)
+    except msgspec.ValidationError as error:
+        raise InvalidInput(f"{error}.") from None
+    except UnicodeError:
+        raise InvalidInput("A field's name is not valid Unicode.") from None

@@ -1,6 +1,6 @@
 """The event routes, in their two forms: the contract's, and the forwarder's raw one."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
@@ -9,6 +9,7 @@ from shomei_engine.errors import InvalidInput
 from talaria_daemon.agents.registry import AGENTS
 from talaria_daemon.capture.messages import MAX_PROMPT
 from talaria_daemon.events import Event, Result
+from talaria_daemon.http.guard import validated
 from talaria_daemon.memories.memory import Memory
 from talaria_daemon.recall.injection import trust_label
 
@@ -22,7 +23,6 @@ EVENTS = {
 _NOTHING = "Talaria has no verified memories for this workspace."
 _MAX_ID = 256
 
-T = TypeVar("T")
 Id = Annotated[str, Meta(min_length=1, max_length=_MAX_ID)]
 
 
@@ -38,15 +38,6 @@ class _Curation(msgspec.Struct):
     cwd: Annotated[str, Meta(min_length=1, max_length=4096)]
     current_prompt: Annotated[str, Meta(max_length=MAX_PROMPT)] = ""
     source_watermark: Annotated[int, Meta(ge=0)] = 0
-
-
-def validated(body: dict[str, Any], shape: type[T]) -> T:
-    try:
-        return msgspec.convert(body, shape)
-    except msgspec.ValidationError as error:
-        raise InvalidInput(f"{error}.") from None
-    except UnicodeError:
-        raise InvalidInput("A field's name is not valid Unicode.") from None
 
 
 def parse_event(name: str, body: dict[str, Any], agent: str | None) -> Event:

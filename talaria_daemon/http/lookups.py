@@ -9,7 +9,8 @@ from msgspec import Meta
 
 from shomei_engine.errors import InvalidInput, NotFound
 from shomei_engine.record import Flag, Purpose
-from talaria_daemon.http.hooks import Id, validated
+from talaria_daemon.http.guard import validated
+from talaria_daemon.http.hooks import Id
 from talaria_daemon.memories.memory import Memory, Trust, as_hex, as_uuid
 from talaria_daemon.operations.views import explanation, timestamp
 from talaria_daemon.recall.search import search_memories

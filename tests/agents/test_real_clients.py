@@ -21,7 +21,6 @@ from tests.support.mock_model import (
     Structured,
     Tool,
 )
-from tests.support.real_agents import Sandbox
 
 HERE = Path(__file__).parent
 CODEX, CLAUDE = AGENTS["codex"], AGENTS["claude"]
@@ -35,11 +34,6 @@ if sys.argv[1] in ("SessionStart", "UserPromptSubmit"):
     print(json.dumps({"hookSpecificOutput": output}))
 """
 FAILING = "echo no database >&2; exit 3"
-
-
-@pytest.fixture
-def box(tmp_path):
-    return Sandbox(tmp_path)
 
 
 def install(agent, box, *, trust=True):

@@ -4,7 +4,6 @@ import json
 import os
 import random
 import tracemalloc
-from pathlib import Path
 
 import msgspec
 import pytest
@@ -13,9 +12,10 @@ from shomei_engine.errors import NotFound
 from talaria_daemon.agents.command_output import MAX_CHARACTERS, what_matters
 from talaria_daemon.agents.events import Command, UserMessage, Watermark
 from talaria_daemon.agents.registry import AGENTS
+from tests.support.outside import SHARED
 
 CODEX, CLAUDE = AGENTS["codex"], AGENTS["claude"]
-SAMPLES = Path(__file__).parents[2].parent / "shared" / "agents" / "samples"
+SAMPLES = SHARED / "agents" / "samples"
 TIME = "2026-03-01T00:00:00Z"
 REFUSAL = "The user doesn't want to proceed with this tool use. To go on, the user said:\n"
 

@@ -1,13 +1,12 @@
 """What is learned from a session, and what never is."""
 
-from pathlib import Path
-
 import pytest
 
 from tests.support.daemon import git
+from tests.support.outside import SHARED
 from tests.support.sessions import Session
 
-SAMPLES = Path(__file__).parents[3] / "shared" / "agents" / "samples"
+SAMPLES = SHARED / "agents" / "samples"
 RULE = "We always use pnpm in this repo, because npm breaks the lockfile."
 QUESTION = "Should I install the dependencies with npm or pnpm?"
 PUSHING = "Never push directly to the release branch."

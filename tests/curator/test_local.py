@@ -4,18 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shomei_engine.retrieval.model import Embedder, fetch_model
 from talaria_daemon.curator.classifier import shipped_classifier
 from talaria_daemon.curator.local import curate, statements
 from talaria_daemon.curator.wording import kind_of, standing_alone
 
 RULE = "We always use pnpm in this repo, never npm."
 MEBIBYTE = 1 << 20
-
-
-@pytest.fixture(scope="module")
-def embedder():
-    return Embedder(fetch_model())
 
 
 def texts(message, embedder, **options):

@@ -2,13 +2,7 @@
 
 import pytest
 
-from shomei_engine.retrieval.model import Embedder, fetch_model
 from talaria_daemon.curator.repeats import same_request, standing_request
-
-
-@pytest.fixture(scope="module")
-def embedder():
-    return Embedder(fetch_model())
 
 
 @pytest.mark.parametrize(

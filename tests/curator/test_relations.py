@@ -2,15 +2,9 @@ import random
 
 import pytest
 
-from shomei_engine.retrieval.model import Embedder, fetch_model
 from talaria_daemon.curator.relations.verdicts import Relation, relate
 
 KEEPS_BOTH = {Relation.UNSURE, Relation.INDEPENDENT}
-
-
-@pytest.fixture(scope="module")
-def embedder():
-    return Embedder(fetch_model())
 
 
 @pytest.mark.parametrize(

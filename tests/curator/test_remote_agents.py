@@ -6,7 +6,6 @@ import sys
 import pytest
 
 from tests.support.mock_model import Refuse, Say, Shell, Structured
-from tests.support.real_agents import Sandbox
 
 FACT = "the zanzibar service listens on port 8443"
 MEMORY = {"text": FACT, "quote": FACT, "kind": "state", "message": 0}
@@ -25,11 +24,6 @@ except Unavailable as error:
 """
 
 pytestmark = pytest.mark.parametrize("agent", ["codex", "claude"])
-
-
-@pytest.fixture
-def box(tmp_path):
-    return Sandbox(tmp_path)
 
 
 def curate(box, agent, steps, message=FACT, **settings):

@@ -3,12 +3,13 @@
 import json
 import socket
 import uuid
-from pathlib import Path
 
 import jsonschema
 import pytest
 
-CONTRACT = Path(__file__).parents[3] / "shared" / "spec" / "talaria-control-api.json"
+from tests.support.outside import SHARED
+
+CONTRACT = SHARED / "spec" / "talaria-control-api.json"
 ID = str(uuid.UUID(int=1))
 EVENTS = {
     "user-prompt-submit": "UserPromptSubmit",

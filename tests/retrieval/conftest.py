@@ -2,7 +2,6 @@ import pytest
 
 from shomei_engine.retrieval.features import encode
 from shomei_engine.retrieval.index import SEARCH_DEPTH, Doc, Index
-from shomei_engine.retrieval.model import Embedder, fetch_model
 from shomei_engine.retrieval.query import parse_query
 
 
@@ -31,16 +30,6 @@ class Shelf:
 
     def served(self, text, **options):
         return [hit.key for hit in self.search(text, **options) if hit.relevant][:3]
-
-
-@pytest.fixture(scope="session")
-def model_folder():
-    return fetch_model()
-
-
-@pytest.fixture(scope="session")
-def embedder(model_folder):
-    return Embedder(model_folder)
 
 
 @pytest.fixture

@@ -3,15 +3,15 @@
 import itertools
 import re
 import socket
-from pathlib import Path
 
 import jsonschema
 import pytest
 
 from talaria_daemon.http.shomei.routes import ROUTES
+from tests.support.outside import SHARED
 from tests.support.shomei import MISSING
 
-SPEC = Path(__file__).parents[3] / "shared" / "spec" / "shomei-http-api.txt"
+SPEC = SHARED / "spec" / "shomei-http-api.txt"
 PUBLIC = {"/openapi.json", "/v1/healthz", "/v1/readyz", "/v1/signup", "/v1/signup/verify"}
 # What a data key may do. Every other route needs an admin key.
 DATA_POSTS = {"memories", "memories/bulk", "search", "context", "graph/answers", "render"}
