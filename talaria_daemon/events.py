@@ -93,7 +93,7 @@ def _follow_session(core: Core, event: Event) -> Session:
 def _start_session(core: Core, place: Place, session: Session, event: Event) -> Result:
     selection = select_opening(core.library, place, session)
     context = fence([text for _, text in selection.entries])
-    core.worker.soon(lambda: _keep_trace(core, event, selection, context))
+    core.worker.soon(lambda: _record_injection(core, event, selection, context))
     core.worker.occasionally(f"prepare {place.id}", lambda: _prepare(core, place))
     core.catch_up_soon()
     return Result(place, selection, context)
@@ -126,10 +126,11 @@ def _answer_prompt(core: Core, place: Place, session: Session, event: Event) -> 
     )
     branch = place.branch
     session.prompted(typed)
+    session.answering_in = place.id if is_user else ""
     learns = is_user and core.settings.capture
 
     def write() -> None:
-        _keep_trace(core, event, selection, context, handoff=bool(handoff))
+        _record_injection(core, event, selection, context, handoff=bool(handoff))
         if selection.memories and is_user:
             core.library.catalog.count_use(selection.memories)
         if learns:
@@ -158,6 +159,8 @@ def _remember(core: Core, place: Place, session: Session, event: Event, text: st
 
 
 def _end_turn(core: Core, place: Place, session: Session, event: Event) -> Result:
+    if event.name != "PreCompact":
+        session.answering_in = ""
     if event.reply:
         session.replied(without_private(event.reply))
     if not (event.is_user and core.settings.capture):
@@ -174,9 +177,12 @@ def _end_turn(core: Core, place: Place, session: Session, event: Event) -> Resul
     return Result(place, enqueued=True)
 
 
-def _keep_trace(
+def _record_injection(
     core: Core, event: Event, selection: Selection, context: str, *, handoff: bool = False
 ) -> None:
+    """Sign its trace, and note what the agent may now repeat."""
+    if event.is_user and core.settings.capture:
+        core.capture.discretion.handed(event.session_id, [m.id for m, _ in selection.entries])
     labels: dict[str, str | int] = {
         "event": event.name,
         "agent": event.agent,

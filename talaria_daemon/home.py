@@ -50,6 +50,10 @@ class Home(NamedTuple):
         """The public keys that have signed for this home, so that receipts verify offline."""
         return self.state / "signers"
 
+    def known_signers(self) -> list[str]:
+        """Oldest first."""
+        return self.signers.read_text("ascii").split() if self.signers.exists() else []
+
     @property
     def log(self) -> Path:
         return self.state / "daemon.log"

@@ -7,7 +7,7 @@ away, such as `DB_PASSWORD=...` or "the password is ...".
 
 import re
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -81,10 +81,10 @@ class Scanner:
                 found += self._apply(rule, text)
         return _merged([*found, *_repeats(text, found)]) if found else []
 
-    def redact(self, text: str, allowed: Callable[[str], bool] = lambda _: False) -> str:
-        """The text with each secret value replaced, unless `allowed(value)`. Idempotent."""
+    def redact(self, text: str) -> str:
+        """The text with each secret value replaced. Idempotent."""
         # Shortening the text can bring another value within a keyword's reach, hence the loop.
-        while found := [f for f in self.find(text) if not allowed(text[f.start : f.end])]:
+        while found := self.find(text):
             starts = [0, *(finding.end for finding in found)]
             ends = [*(finding.start for finding in found), len(text)]
             text = REDACTED.join(text[start:end] for start, end in zip(starts, ends, strict=True))

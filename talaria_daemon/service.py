@@ -5,7 +5,7 @@ import logging
 import math
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
@@ -59,9 +59,7 @@ class Core:
                 self.vault, Screen(talaria.scanner, self.vault.tenant), self.workspaces
             )
             self.curator = RemoteCurator(self.settings.curator, self.library, self.workspaces, jobs)
-            self.capture = Capture(
-                self.library, self.workspaces, jobs, self.curator, self.served_to, pause
-            )
+            self.capture = Capture(self.library, self.workspaces, jobs, self.curator, pause)
 
             self.worker = Worker(self.engine, talaria.foreground)
             self.worker.handlers[INDEX] = Handler(
@@ -88,9 +86,6 @@ class Core:
         # Work moves from one queue to the next, so it is counted from the far end as well.
         before = self.worker.pending
         return max(before + self.mirrors.pending + self.slow_worker.pending, self.worker.pending)
-
-    def served_to(self, session_id: str) -> Sequence[str]:
-        return list(self.sessions.get(session_id).has.values())
 
     def catch_up_soon(self) -> None:
         self.mirrors.catch_up_soon()
@@ -207,7 +202,7 @@ class Talaria:
         return core
 
     def _publish_signer(self, key: str) -> None:
-        known = self.home.signers.read_text("ascii").split() if self.home.signers.exists() else []
+        known = self.home.known_signers()
         if key not in known:
             write_private(self.home.signers, "\n".join([*known, key, ""]).encode())
 

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable
 from operator import attrgetter
 
-from shomei_engine.errors import InvalidInput, NotFound
+from shomei_engine.errors import InvalidInput
 from shomei_engine.inference.claims import Claim, Source, normalize
 from shomei_engine.inference.cursors import Cursors
 from shomei_engine.inference.ranking import FUNCTION_VERSIONS, Json, answer
@@ -65,24 +65,6 @@ class Graph:
             del group[bisect_left(group, _IDENTITY(edge), key=_IDENTITY)]
             if not group:
                 self._drop_group(key)
-
-    def events(self, source_id: str) -> list[Claim]:
-        """The source's claims that report a change."""
-        return [claim for claim in self._source(source_id).claims if claim.is_event]
-
-    def states(self, source_id: str) -> list[Claim]:
-        """The source's claims that say how things stand."""
-        return [claim for claim in self._source(source_id).claims if not claim.is_event]
-
-    def supporters(self, source_id: str, claim: Claim) -> list[str]:
-        """The ids of the same user's other sources that say the same, oldest first."""
-        key = _key(claim, self._source(source_id).user_id)
-        value, affirms = normalize(claim.value), claim.stance != "ends"
-        return [
-            edge.source_id
-            for edge in self._groups.get(key, ())
-            if edge.value == value and edge.affirms == affirms and edge.source_id != source_id
-        ]
 
     def answers(
         self,
@@ -144,11 +126,6 @@ class Graph:
             del keys[bisect_left(keys, key)]
             if not keys:
                 del self._scopes[scope]
-
-    def _source(self, source_id: str) -> Source:
-        if source_id not in self._sources:
-            raise NotFound("that source is not in the graph: put it first")
-        return self._sources[source_id]
 
 
 def _edges(source: Source) -> list[tuple[str, Edge]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from talaria_daemon.agents.events import Event, SessionInfo
-from talaria_daemon.agents.transcript import Parser, remember
+from talaria_daemon.agents.transcript import Parser, put_bounded
 from talaria_daemon.agents.typed import typed_text
 
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\n?")
@@ -159,9 +159,9 @@ class ClaudeParser(Parser):
             if block.name == "Bash":
                 given = _decode_shell_input(block.input)
                 if not given.run_in_background:
-                    remember(self._calls, block.id, _Call(offset, given.command))
+                    put_bounded(self._calls, block.id, _Call(offset, given.command))
             elif block.name == "AskUserQuestion":
-                remember(self._calls, block.id, _Call(offset, None))
+                put_bounded(self._calls, block.id, _Call(offset, None))
 
     def _user(self, row: _Line) -> None:
         results = _blocks(row.message.content, "tool_result")
@@ -202,7 +202,7 @@ class ClaudeParser(Parser):
         text = typed_text(_text(row.content))
         if row.operation == "enqueue":
             self._reported.pop(text, None)
-            remember(self._queue, str(offset), _Queued(offset, self.now, text))
+            put_bounded(self._queue, str(offset), _Queued(offset, self.now, text))
         elif row.operation == "popAll":
             # The person took the messages back into the editor.
             self._queue.clear()
@@ -223,7 +223,7 @@ class ClaudeParser(Parser):
     def _report(self, queued: _Queued) -> None:
         if queued.text:
             self.add_message(queued.text, queued.at)
-            remember(self._reported, queued.text, queued)
+            put_bounded(self._reported, queued.text, queued)
 
     def _delivered(self, prompt: str, by_person: bool) -> None:
         if text := typed_text(prompt):

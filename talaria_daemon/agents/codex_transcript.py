@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from talaria_daemon.agents.events import SessionInfo
-from talaria_daemon.agents.transcript import Parser, remember
+from talaria_daemon.agents.transcript import Parser, put_bounded
 from talaria_daemon.agents.typed import typed_text
 
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command", "container.exec")
@@ -168,7 +168,7 @@ class CodexParser(Parser):
             if len(commands) == 1:
                 call = _Call(payload.call_id, msgspec.json.decode(commands[0]), (offset,), True)
         if call:
-            remember(self._calls, payload.call_id, call)
+            put_bounded(self._calls, payload.call_id, call)
 
     def _output(self, call: _Call, raw: msgspec.Raw, offset: int) -> None:
         output = _decode_output(raw)
@@ -181,12 +181,12 @@ class CodexParser(Parser):
         if exited := _EXITED.search(status):
             self._finish(call, int(exited[1]), printed)
         elif (running := _RUNNING.search(status)) and running[1] not in self._running:
-            remember(self._running, running[1], call._replace(offsets=(*call.offsets, offset)))
+            put_bounded(self._running, running[1], call._replace(offsets=(*call.offsets, offset)))
 
     def _finish(self, call: _Call, exit_code: int | None, output: str) -> None:
         if call.id and call.id in self._finished:
             return
-        remember(self._finished, call.id, None)
+        put_bounded(self._finished, call.id, None)
         for calls in (self._calls, self._running):
             for key in [key for key, other in calls.items() if other.id == call.id]:
                 del calls[key]

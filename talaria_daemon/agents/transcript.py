@@ -79,7 +79,7 @@ class Parser(ABC):
             self._events.append(Command(self.now, command, exit_code, kept))
 
 
-def remember(waiting: dict[str, _Value], key: str, value: _Value) -> None:
+def put_bounded(waiting: dict[str, _Value], key: str, value: _Value) -> None:
     """Add an entry, and drop the oldest when there are too many."""
     waiting[key] = value
     if len(waiting) > _MAX_WAITING:

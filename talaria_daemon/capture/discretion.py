@@ -1,7 +1,7 @@
 """Says when an agent's words may be kept. An agent repeats, in any wording, what it was told."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 from shomei_engine.notes import Notes
 from shomei_engine.record import Purpose
@@ -10,24 +10,27 @@ from talaria_daemon.memories.screening import without_private
 from talaria_daemon.memories.updates import session_origin
 
 # Far longer than anyone goes on resuming one session.
-_KEPT_SECONDS = 365 * 86400
+_KEPT_SECONDS, _KEPT_SESSIONS = 365 * 86400, 5000
 
 
 class Discretion:
-    def __init__(self, vault: Vault, served_to: Callable[[str], Collection[str]]) -> None:
-        self._vault, self._served_to = vault, served_to
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
         self._private = Notes(vault.tenant, "private session", bool)
-        # `served_to` forgets at a restart or a compaction, and the agent need not.
         self._handed = Notes(vault.tenant, "handed to session", set[str])
 
     def notice(self, session: str, prompt: str) -> None:
         """Every prompt must come here before the reply to it is kept."""
         if without_private(prompt) != prompt and not self._private.get(session):
             self._private.put(session, True, expires_at=time.time() + _KEPT_SECONDS)
-        if served := set(self._served_to(session)):
-            known = self._handed.get(session) or set()
-            if not served <= known:
-                self._handed.put(session, known | served, expires_at=time.time() + _KEPT_SECONDS)
+
+    def handed(self, session: str, memory_ids: Collection[str]) -> None:
+        """Every memory that an agent is given must come here. A compaction does not undo it."""
+        if memory_ids and not (known := self._ever_served(session)).issuperset(memory_ids):
+            with self._vault.transaction():
+                expiry = time.time() + _KEPT_SECONDS
+                self._handed.put(session, known.union(memory_ids), expires_at=expiry)
+                self._handed.keep_newest(None, _KEPT_SESSIONS)
 
     def was_purged(self, workspace_id: str, session: str) -> bool:
         """Whether something that was said in the session has been purged."""
@@ -48,4 +51,4 @@ class Discretion:
         return [session_origin(self._vault, workspace_id, session), *served]
 
     def _ever_served(self, session: str) -> set[str]:
-        return {*self._served_to(session), *(self._handed.get(session) or ())}
+        return self._handed.get(session) or set()

@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from shomei_engine.notes import Notes
 from shomei_engine.vault import Vault
 from talaria_daemon.agents.agent import Agent
 from talaria_daemon.agents.registry import AGENTS
-from talaria_daemon.agents.transcript import remember
+from talaria_daemon.agents.transcript import put_bounded
 from talaria_daemon.capture.discretion import Discretion
 from talaria_daemon.capture.handoff import Answer, Handoffs
 from talaria_daemon.capture.messages import Message, own_words, safe_reply
@@ -48,12 +48,11 @@ class Capture:
         workspaces: Workspaces,
         jobs: Jobs,
         remote: RemoteCurator,
-        served_to: Callable[[str], Collection[str]],
         pause: Callable[[], None],
     ) -> None:
-        self._discretion = Discretion(library.vault, served_to)
-        self.handoffs = Handoffs(library.vault, self._discretion)
-        self.transcripts = Transcripts(library, workspaces, self._discretion, pause)
+        self.discretion = Discretion(library.vault)
+        self.handoffs = Handoffs(library.vault, self.discretion)
+        self.transcripts = Transcripts(library, workspaces, self.discretion, pause)
         self._library, self._workspaces, self._jobs = library, workspaces, jobs
         self._remote, self._pause = remote, pause
         # By session, redacted: what the next prompt may point at.
@@ -74,7 +73,7 @@ class Capture:
 
     def hear_prompt(self, place: Place, branch: str, prompt: str, seen: Sighting) -> None:
         """Queue a live prompt, which is not yet in any transcript."""
-        vault, discretion = self._library.vault, self._discretion
+        vault, discretion = self._library.vault, self.discretion
         discretion.notice(seen.session, prompt)
         reply = self._replies.pop(seen.session, "")
         if not (text := own_words(self._library.screen, prompt)):
@@ -93,7 +92,7 @@ class Capture:
 
     def hear_reply(self, place: Place, branch: str, reply: str, seen: Sighting) -> None:
         if text := reply and safe_reply(self._library.screen, reply):
-            remember(self._replies, seen.session, text)
+            put_bounded(self._replies, seen.session, text)
             self.handoffs.record(place.id, branch, [Answer(text, seen)])
 
     def queue_transcript(self, path: Path) -> None:

@@ -1,6 +1,5 @@
 """The local curator: finding what is worth remembering in a message, with no model call."""
 
-import math
 from collections.abc import Callable, Sequence
 from functools import cache
 
@@ -40,7 +39,6 @@ class Statement(Struct, frozen=True):
     quote: str
     """The literal span of the message that it came from."""
     kind: OrdinaryKind
-    confidence: float
 
 
 def curate(message: str, embedder: Embedder | None, *, previous_reply: str = "") -> list[Statement]:
@@ -64,8 +62,7 @@ def statements(
         text = standing_alone(quote.text, previous_reply)
         # The quote alone would not do: trimming may have cut "for now," from its front.
         if text and not is_temporary(message[sentences[indexes[0]].start : quote.end]):
-            score = max(scores[index] for index in indexes if index in scores)
-            found[text] = Statement(text, quote.text, kind_of(text), (1 + math.tanh(score / 2)) / 2)
+            found[text] = Statement(text, quote.text, kind_of(text))
     return list(found.values())
 
 

@@ -38,8 +38,7 @@ def statements(call: Call, ids: list[str]) -> Reply:
     from shomei_engine.receipts.statement import statement
     from shomei_engine.receipts.verify import parse_envelope
 
-    signers, current = call.talaria.home.signers, call.core.vault.tenant.public_key
-    earlier = signers.read_text("ascii").split() if signers.exists() else []
+    earlier, current = call.talaria.home.known_signers(), call.core.vault.tenant.public_key
     items = []
     for id in ids:
         envelope = parse_envelope(receipt(call, id))

@@ -1,5 +1,7 @@
 """The MCP tools. Each answers in text for a model, and sees no more than a prompt could recall."""
 
+from functools import partial
+
 from shomei_engine.errors import Conflict, InvalidInput, NotFound, SecretRefused
 from shomei_engine.record import Purpose
 from talaria_daemon.formats.rows import Row, check, is_blank
@@ -31,6 +33,7 @@ def search(call: Call, tool: Search) -> Reply:
             entry = injection.offer(memory, notes)
         entries.append(entry)
         room -= injection.size(entry)
+    _note_handed(call, [memory.id for memory, _ in found])
     return {"text": injection.fence(entries) or "No memory matches. Other words may find one."}
 
 
@@ -38,6 +41,7 @@ def search(call: Call, tool: Search) -> Reply:
 def get(call: Call, tool: Get) -> Reply:
     memory, library = _find(call, tool.id), call.library
     call.core.worker.soon(lambda: library.catalog.count_use([memory]))
+    _note_handed(call, [memory.id])
     entry = injection.whole(memory, cautions(library, memory, call.project))
     return {"text": injection.fence([entry])}
 
@@ -66,6 +70,13 @@ def report(call: Call, tool: Report) -> Reply:
         raise SecretRefused(_SECRET) from None
     call.library.mark(memory, report=reason)
     return {"text": f"Reported {memory.id[:8]}. The user will see it in `talaria review`."}
+
+
+def _note_handed(call: Call, memory_ids: list[str]) -> None:
+    """So that a reply which quotes one of them is erased with it."""
+    core = call.core
+    for session in core.sessions.answering_in(call.workspace_id):
+        core.worker.soon(partial(core.capture.discretion.handed, session, memory_ids))
 
 
 def _unpaused(call: Call) -> Place:

@@ -9,6 +9,8 @@ from shomei_engine.tenant import Tenant
 
 # Far more than one person has open. Forgetting one costs a repeated memory and nothing else.
 _KEPT = 500
+# More than run side by side in one project. Any before them died without a word.
+_AT_ONCE = 8
 # Enough of a turn to tell what "do that" refers to.
 _TURN_CHARACTERS = 1000
 # As long as Claude Code keeps a session to resume.
@@ -20,6 +22,8 @@ class Session:
     # Memory ids by the id of the revision that the agent's context holds.
     has: dict[str, str] = field(default_factory=dict)
     agent: str = ""
+    # The workspace in which it has a prompt to answer, if it has one.
+    answering_in: str = ""
     prompts: int = 0
     last_prompt: str = ""
     last_reply: str = ""
@@ -66,6 +70,12 @@ class Sessions:
             if len(self._sessions) > _KEPT:
                 del self._sessions[next(iter(self._sessions))]
             return session
+
+    def answering_in(self, workspace_id: str) -> list[str]:
+        """The sessions that a tool call from there can have come from, since it names none."""
+        with self._lock:
+            ids = [id for (id, _), s in self._sessions.items() if s.answering_in == workspace_id]
+        return ids[-_AT_ONCE:]
 
     def store(self, session_id: str) -> None:
         has = dict(self.get(session_id).has)

@@ -103,3 +103,14 @@ def test_an_agent_that_was_handed_a_purged_memory_is_never_quoted(talaria, inter
     assert talaria.op("handoff")["items"]
     talaria.stop()
     assert not Examiner(talaria.home.state).find("quokka")
+
+
+def test_a_reply_that_quotes_a_fetched_memory_dies_with_it(talaria):
+    id = talaria.op("add", actor="agent", row={"content": RULE})["memory_id"]
+    session = Session(talaria)
+    session.fire("UserPromptSubmit", prompt="tidy up the changelog for the release")
+    talaria.op("tool-get", actor="agent", tool={"id": id})
+    session.fire("Stop", last_assistant_message="The changelog now mentions quokka.")
+    assert "quokka" in str(talaria.op("handoff"))
+    talaria.op("purge", id=id)
+    assert "quokka" not in str(talaria.op("handoff"))

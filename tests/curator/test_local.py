@@ -31,7 +31,6 @@ def test_durable_statements_are_kept_with_their_key_words(embedder, message, key
     [statement] = curate(message, embedder)
     assert key in statement.text
     assert statement.quote in message
-    assert 0.5 < statement.confidence <= 1
 
 
 @pytest.mark.parametrize(

@@ -92,12 +92,6 @@ def test_a_later_value_displaces_an_earlier_one_only_from_its_own_time():
     assert graph.answers(now=DAY, as_of=9)["groups"][0]["current_answer"]["value"] == "ulm"
 
 
-def test_events_states_and_supporters():
-    graph = told((0, "I joined Acme. I use Git."), (1, "I use git."), (2, "I no longer use Git."))
-    [event], [state] = graph.events("s0"), graph.states("s0")
-    assert (event.value, graph.supporters("s0", state)) == ("Acme", ["s1"])
-
-
 @pytest.mark.parametrize("seed", range(60))
 def test_any_puts_and_removes_equal_a_fresh_graph(seed):
     rng, graph, kept = random.Random(seed), Graph(KEY), {}

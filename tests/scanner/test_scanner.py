@@ -71,11 +71,6 @@ def test_a_value_is_redacted_wherever_it_recurs(scanner):
     assert scanner.redact(text.format(PASSWORD)) == text.format("[redacted]")
 
 
-def test_allowing_one_value_allows_no_other(scanner):
-    text = f"the password is {PASSWORD} and "
-    assert scanner.redact(text + KEY, lambda value: value == PASSWORD) == text + "[redacted]"
-
-
 def test_a_very_long_value_goes_whole(scanner):
     value = samples.fill("{a1048576}", random.Random(0))
     assert scanner.redact(f'token="{value}" end') == 'token="[redacted]" end'

@@ -119,11 +119,10 @@ def key(context: Context, _: Arguments) -> None:
 
 def _own_key(context: Context, document: bytes) -> str:
     """A signature proves nothing unless the key comes from somewhere other than the receipt."""
-    if not context.home.signers.exists():
+    if not (keys := context.home.known_signers()):
         raise InvalidInput(
             "Give the signer's public key with --pin. `talaria receipts key` prints it."
         )
-    keys = context.home.signers.read_text("ascii").split()
     return next((key for key in keys if key.encode() in document), keys[-1])
 
 
