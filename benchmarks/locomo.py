@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from statistics import mean
+from statistics import fmean
 from typing import Any
 
 from benchmarks.report import Figure
@@ -48,13 +48,13 @@ def scores(
     for group, names in groups.items():
         for depth in _TARGETS if names else ():
             shares = [
-                mean(turn in found[:depth] for turn in set(question["evidence"]))
+                fmean(turn in found[:depth] for turn in set(question["evidence"]))
                 for name in names
                 for question, found in zip(given[name]["questions"], rankings[name], strict=True)
             ]
             note = f"{len(shares)} questions of {', '.join(n.partition('-')[2] for n in names)}"
             name = f"{system}: evidence recall at {depth}, {group}"
-            yield Figure(name, mean(shares), "", note, targets.get(depth))
+            yield Figure(name, fmean(shares), "", note, targets.get(depth))
 
 
 def _ask(talaria: Installation, key: str, user: str, data: dict[str, Any]) -> list[list[str]]:
