@@ -44,6 +44,10 @@ class Content(msgspec.Struct, frozen=True, omit_defaults=True):
     # The application's own JSON object, which the engine keeps and never reads.
     meta: msgspec.Raw = msgspec.Raw(b"{}")
 
+    def __post_init__(self) -> None:
+        # As decoded it is a view, which would keep the whole plaintext in memory a second time.
+        msgspec.structs.force_setattr(self, "meta", self.meta.copy())
+
     @property
     def searchable(self) -> str:
         return f"{self.title}\n{self.text}" if self.title else self.text

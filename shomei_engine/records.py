@@ -1,6 +1,7 @@
 """Reads and writes one tenant's sealed records."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -182,6 +183,8 @@ class Records:
     def _open(self, rows: list[Row]) -> Iterator[Record]:
         """A row that does not open costs that record alone."""
         for *stub, sealed in rows:
+            # Thousands of records may be held at once, and these strings repeat among them.
+            stub[3], stub[6] = sys.intern(stub[3]), sys.intern(stub[6])
             _, id, _, subject, tier = stub[:5]
             try:
                 if sealed and (key := self.tenant.find_key(id)):

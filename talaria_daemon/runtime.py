@@ -17,6 +17,8 @@ def tune() -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
     # Our matrices are tiny: waking a pool of threads costs more than multiplying them.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # Huge pages would be counted whole, and would outlive the arrays that asked for them.
+    os.environ["NUMPY_MADVISE_HUGEPAGE"] = "0"
     if _GLIBC:
         # Otherwise each thread gets a heap of its own, and each heap keeps its peak size.
         _libc.mallopt(_M_ARENA_MAX, 1)

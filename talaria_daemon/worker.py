@@ -31,7 +31,7 @@ _YIELD_SECONDS = 0.05
 # a gap of this length, but for no longer than the second figure.
 _LULL_SECONDS, _LONGEST_BURST_SECONDS = 0.04, 2.0
 # Releasing memory takes a few milliseconds, so it is done only this often.
-_RELEASE_SECONDS = 1.0
+_RELEASE_SECONDS = 0.25
 
 
 class Foreground:

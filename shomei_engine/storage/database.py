@@ -189,7 +189,8 @@ class Database:
             if self._idle_readers:
                 return self._idle_readers.pop()
         reader = self._connect()
-        reader.execute("PRAGMA query_only = ON")
+        # Each commit empties a reader's cache anyway, and the system has the pages.
+        reader.executescript("PRAGMA query_only = ON; PRAGMA cache_size = -256;")
         return reader
 
     def _return_reader(self, reader: sqlite3.Connection) -> None:
