@@ -21,6 +21,7 @@ from talaria_daemon.capture.remote import BATCH, CURATE, RemoteCurator
 from talaria_daemon.home import Home
 from talaria_daemon.memories.library import Library
 from talaria_daemon.memories.screening import Screen
+from talaria_daemon.memories.updates import COMPARE, compare_stored
 from talaria_daemon.memories.upkeep import rescan
 from talaria_daemon.parts import Part, load_embedder
 from talaria_daemon.recall.sessions import Sessions
@@ -65,6 +66,7 @@ class Core:
             self.worker.handlers[INDEX] = Handler(
                 partial(index_records, jobs, pause=pause), _INDEX_BATCH
             )
+            self.worker.handlers[COMPARE] = Handler(partial(compare_stored, self.library, jobs))
             self.worker.handlers[MESSAGE] = Handler(self.capture.run_messages)
             self.worker.handlers[TRANSCRIPT] = Handler(self.capture.run_transcript)
             # A call to a model can take minutes, so those jobs have a thread of their own.

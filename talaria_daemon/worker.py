@@ -113,6 +113,12 @@ class Worker:
         self.soon(done.set)
         done.wait(_FLUSH_SECONDS)
 
+    def wait_for(self, kind: str) -> None:
+        """Wait briefly for the jobs of one kind."""
+        deadline = time.monotonic() + _FLUSH_SECONDS
+        while self._engine.jobs.backlog([kind]).jobs and time.monotonic() < deadline:
+            time.sleep(0.01)
+
     def occasionally(self, name: str, chore: Callable[[], None]) -> None:
         """Like `soon`, but once only for a burst of requests under the same name."""
 

@@ -35,8 +35,10 @@ def measure(run: Run) -> Iterator[Figure]:
         talaria.add("Each system is timed once it is warm.")
         talaria.settle()
         adds = [timed(talaria.add, text) for text in job["writes"]]
-        adds.append(timed(talaria.settle))
-    yield Figure("Talaria: searchable writes", 1000 * len(job["writes"]) / sum(adds), "a second")
+        afterwards = timed(talaria.settle)
+    yield Figure("Talaria: searchable writes", 1000 * len(adds) / sum(adds), "a second")
+    checked = 1000 * len(adds) / (sum(adds) + afterwards)
+    yield Figure("Talaria: the same, until each is checked for conflicts", checked, "a second")
     for peer, version in installed.items():
         name = _PEERS[peer]
         results: Results = json.loads(_in_sandbox(run, peer, "measure", job))

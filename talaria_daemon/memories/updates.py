@@ -1,9 +1,10 @@
 """Fits a new statement in among the old: a restatement, a replacement, a dispute or just news."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
+from shomei_engine.jobs import Job, Jobs, Lane
 from shomei_engine.record import Flag, Purpose
 from shomei_engine.vault import Vault
 from talaria_daemon.memories.library import Draft, Library
@@ -12,6 +13,7 @@ from talaria_daemon.memories.memory import Memory, Sighting, Trust
 if TYPE_CHECKING:
     from shomei_engine.retrieval.features import Features
 
+COMPARE = "compare"
 _NEIGHBOURS = 5
 _MAX_SIGHTINGS = 20
 _MAX_DISPUTES = 5
@@ -35,13 +37,16 @@ class _Neighbour(NamedTuple):
     overruled: bool
 
 
-def absorb(library: Library, draft: Draft, origins: Collection[str] = ()) -> Outcome | None:
+def absorb(
+    library: Library, draft: Draft, origins: Collection[str] = (), *, later: Jobs | None = None
+) -> Outcome | None:
     """Store a statement. None when it repeats something that was purged or hidden.
 
-    What the user vouches for is stored regardless.
+    What the user vouches for is stored regardless, so its comparison with its neighbours, which
+    takes ten times as long as storing it, may be left to the queue `later`.
     """
     features = library.encode(draft)
-    judged = _judge(library, draft, features)
+    judged = [] if later else _judge(library, draft, features)
     with library.vault.transaction():
         # The model ran without the lock, so look again at what it judged.
         neighbours = [found for old in judged if (found := _still_true(library, old))]
@@ -64,7 +69,25 @@ def absorb(library: Library, draft: Draft, origins: Collection[str] = ()) -> Out
             if neighbour.memory.id != memory.id and (new or _in_dispute(memory, neighbour.memory)):
                 _settle(library, memory, neighbour)
                 memory = library.get(memory.id) or memory
+        if later and new:
+            later.put_for(library.vault.tenant, COMPARE, memory.record, Lane.INTERACTIVE)
         return Outcome(memory, new)
+
+
+def compare_stored(library: Library, queue: Jobs, vault: Vault, jobs: Sequence[Job]) -> None:
+    """The comparison that `absorb` left for later."""
+    record = vault.records.get(jobs[0].record_id or "", Purpose.RECALL)
+    judged = []
+    if record:
+        stored = Memory.of(record)
+        draft = Draft(stored.workspace_id, stored.row, stored.trust, stored.facts)
+        judged = _judge(library, draft, library.encode(draft), record.seq)
+    with vault.transaction():
+        for old in judged:
+            current = vault.records.get(jobs[0].record_id or "", Purpose.RECALL)
+            if current and (neighbour := _still_true(library, old)):
+                _settle(library, Memory.of(current), neighbour)
+        queue.finish(jobs)
 
 
 def session_origin(vault: Vault, workspace_id: str, session: str) -> str:
@@ -82,12 +105,15 @@ def sighted(sightings: tuple[Sighting, ...], new: Sighting) -> tuple[Sighting, .
     return tuple(sorted((*others, new), key=lambda sighting: sighting.at))[-_MAX_SIGHTINGS:]
 
 
-def _judge(library: Library, draft: Draft, features: "Features") -> list[_Neighbour]:
+def _judge(
+    library: Library, draft: Draft, features: "Features", own_seq: int = 0
+) -> list[_Neighbour]:
     from talaria_daemon.curator.relations.verdicts import Relation, relate  # Needs numpy.
 
     search, text = library.vault.search, draft.row.content
-    nearest = search.nearest((draft.workspace_id,), features, _NEIGHBOURS)
-    olds = [Memory.of(match.record) for match in nearest]
+    nearest = search.nearest((draft.workspace_id,), features, _NEIGHBOURS + bool(own_seq))
+    # What was stored after it has made its own comparison, or is a proposal and needs none.
+    olds = [Memory.of(m.record) for m in nearest if not own_seq or m.record.seq < own_seq]
     found = []
     verdicts = relate(text, [old.content for old in olds], search.embedder)
     for old, verdict in zip(olds, verdicts, strict=True):

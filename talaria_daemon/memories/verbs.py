@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from shomei_engine.errors import Conflict, Forbidden, InvalidInput
+from shomei_engine.jobs import Jobs
 from shomei_engine.records import CHANGED_MEANWHILE
 from talaria_daemon.formats.rows import Row
 from talaria_daemon.memories.code import anchored, named_files
@@ -22,12 +23,13 @@ def add(
     trust: Trust,
     via: str,
     not_secrets: Iterable[str] = (),
+    jobs: Jobs | None = None,
 ) -> Memory:
     if trust < Trust.VERIFIED and (row.pinned or row.kind == "standing_instruction"):
         raise Forbidden("Only the user can pin a memory or make a standing instruction.")
     facts = anchored(Facts(via=via), row.content, place) if place else Facts(via=via)
     draft = library.draft(workspace_id, row, trust, facts, not_secrets)
-    outcome = absorb(library, draft)
+    outcome = absorb(library, draft, later=jobs if trust is Trust.VERIFIED else None)
     if outcome is None:
         raise Conflict("Not stored: it is known already, or the user purged, hid or corrected it.")
     memory, given = outcome.memory, draft.row

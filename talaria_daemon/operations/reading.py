@@ -10,6 +10,7 @@ from shomei_engine.record import Purpose
 from talaria_daemon.events import TRACES
 from talaria_daemon.memories.memory import Memory, Trust, as_hex, as_uuid
 from talaria_daemon.memories.review import review_queue
+from talaria_daemon.memories.updates import COMPARE
 from talaria_daemon.operations.registry import Call, Reply, operation
 from talaria_daemon.operations.views import in_full, summary, timestamp
 from talaria_daemon.recall.search import search_memories
@@ -62,6 +63,7 @@ def explain(call: Call, id: str) -> Reply:
 
 @operation("review", user_only=True)
 def review(call: Call, offset: Count = 0, limit: Count | None = None) -> Reply:
+    call.core.worker.wait_for(COMPARE)  # A conflict with what was just added belongs in it.
     queue = review_queue(call.library, call.workspace_id, call.place)
     return {
         "items": [in_full(call, d.memory, d) for d in queue[offset:][:limit]],

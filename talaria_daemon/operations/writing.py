@@ -24,7 +24,11 @@ def add(call: Call, row: Row, not_secrets: tuple[str, ...] = ()) -> Reply:
     if not call.by_user and call.place and call.place.workspace.paused:
         raise Conflict("Talaria is paused in this workspace.")
     via = "add" if call.by_user else "agent"
-    memory = verbs.add(call.library, call.place, call.workspace_id, row, call.trust, via, exempt)
+    library, jobs = call.library, call.core.engine.jobs
+    with call.talaria.foreground.busy():
+        memory = verbs.add(
+            library, call.place, call.workspace_id, row, call.trust, via, exempt, jobs
+        )
     return summary(call.library, memory)
 
 

@@ -115,3 +115,11 @@ def test_the_users_own_wording_takes_the_place_of_a_learned_one(talaria):
     own = "Don't push directly to the release branch."
     say(talaria, "Never push directly to the release branch.", f"remember: {own}")
     assert talaria.contents() == [own]
+
+
+def test_a_conflict_with_what_was_just_added_is_in_the_review_queue(talaria):
+    old = talaria.add("We use npm.")
+    new = talaria.add("We use pnpm.")
+    (doubt,) = talaria.op("review")["items"]
+    assert (doubt["memory_id"], doubt["reasons"]) == (old["memory_id"], ["conflict"])
+    assert doubt["others"][0]["memory_id"] == new["memory_id"]
