@@ -3,13 +3,12 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import CompiledTokenizer, Tokenizer, Truncation
+from tokenizers import Tokenizer, Truncation
 
 from shomei_engine.errors import Unavailable
 
@@ -98,7 +97,7 @@ class Embedder:
         try:
             vocabulary = _digest(folder / TOKENIZER)
             self.model_id = hashlib.sha256(_digest(weights) + vocabulary).hexdigest()[:32]
-            self._tokenizer = _shared_tokenizer(folder / TOKENIZER, vocabulary)
+            self._tokenizer = Tokenizer.from_file(folder / TOKENIZER).compile()
             self.is_pinned = self.model_id == _PINNED_ID
             model = _with_output(weights, _MIDDLE_LAYER) if self.is_pinned else weights
             self._session = onnxruntime.InferenceSession(
@@ -171,9 +170,3 @@ def _with_output(weights: Path, name: str) -> bytes:
 def _digest(path: Path) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
-
-
-@lru_cache(maxsize=1)
-def _shared_tokenizer(path: Path, digest: bytes) -> CompiledTokenizer:
-    """The digest is only a cache key, so that a replaced file is read again."""
-    return Tokenizer.from_file(path).compile()
