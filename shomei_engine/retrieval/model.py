@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
 from shomei_engine.errors import Unavailable
+from shomei_engine.retrieval.layers import layers
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -31,6 +32,7 @@ _LAST_LATIN_LETTER = "\u024f"
 # use pnpm?" are nearly the same. The pinned model's third layer still tells them apart.
 _PINNED_ID = "80f4ac48976a8863ccb0256d48a3bf60"
 _MIDDLE_LAYER = "/encoder/layer.2/output/LayerNorm/Add_1_output_0"
+_LAST_LAYER = "last_hidden_state"
 
 Floats = NDArray[np.float32]
 
@@ -77,13 +79,10 @@ class Reading(msgspec.Struct, frozen=True):
     """One row for each piece, in context and not normalised."""
 
 
-class Embedder:
-    """One model session, safe to share between threads.
+class _Stage:
+    """A model, or some of its layers, ready to run."""
 
-    Each run uses its caller's thread and releases the GIL, so runs do not wait for each other.
-    """
-
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, model: bytes | Path) -> None:
         from shomei_engine.retrieval.native import onnxruntime  # Slow, so not on a mere look-up.
 
         onnxruntime.disable_telemetry_events()
@@ -92,6 +91,26 @@ class Embedder:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         options.log_severity_level = 4  # Failures are raised, so need not be printed too.
+        self._session = onnxruntime.InferenceSession(
+            model, options, providers=["CPUExecutionProvider"]
+        )
+        self._session._model_bytes = None  # It would keep a second copy of the weights.
+        self._inputs = [given.name for given in self._session.get_inputs()]
+        self._output = self._session.get_outputs()[0].name
+
+    def run(self, feed: Mapping[str, NDArray[np.generic]]) -> Floats:
+        output: Floats
+        (output,) = self._session.run([self._output], {name: feed[name] for name in self._inputs})
+        return output
+
+
+class Embedder:
+    """One copy of the model, safe to share between threads.
+
+    Each run uses its caller's thread and releases the GIL, so runs do not wait for each other.
+    """
+
+    def __init__(self, folder: Path) -> None:
         candidates = (folder / name for name in _WEIGHTS_IN_A_FOLDER)
         weights = next((path for path in candidates if path.is_file()), folder / WEIGHTS)
         try:
@@ -99,13 +118,7 @@ class Embedder:
             self.model_id = hashlib.sha256(_digest(weights) + vocabulary).hexdigest()[:32]
             self._tokenizer = Tokenizer.from_file(folder / TOKENIZER).compile()
             self.is_pinned = self.model_id == _PINNED_ID
-            model = _with_output(weights, _MIDDLE_LAYER) if self.is_pinned else weights
-            self._session = onnxruntime.InferenceSession(
-                model, options, providers=["CPUExecutionProvider"]
-            )
-            self._session._model_bytes = None  # It would keep a second copy of the weights.
-            self._last_layer = self._session.get_outputs()[0].name
-            self._inputs = [given.name for given in self._session.get_inputs()]
+            self._stages = [_Stage(model) for model in _in_stages(weights, self.is_pinned)]
             self.dimensions = len(self.read("ready").vector)
         except Exception as error:  # Each of the runtime's errors derives from Exception alone.
             raise Unavailable(
@@ -115,13 +128,13 @@ class Embedder:
 
     def read(self, text: str, max_tokens: int = MAX_TOKENS) -> Reading:
         """Run the model on the start of one text."""
-        return self._run(text, max_tokens, self._last_layer)
+        return self._run(text, max_tokens, self._stages)
 
     def read_form(self, text: str) -> Reading:
         """How a sentence is put, more than what it is about. Only the pinned model can say."""
-        return self._run(text, MAX_TOKENS, _MIDDLE_LAYER)
+        return self._run(text, MAX_TOKENS, self._stages[:1])
 
-    def _run(self, text: str, max_tokens: int, layer: str) -> Reading:
+    def _run(self, text: str, max_tokens: int, stages: Sequence[_Stage]) -> Reading:
         encoding = self._tokenizer.encode(
             text[: max_tokens * _CHARACTERS_PER_TOKEN].encode(errors="replace").decode(),
             encode_special_tokens=True,
@@ -129,12 +142,14 @@ class Embedder:
             truncation=Truncation(max_tokens),
         )
         ids = np.array([encoding.ids], np.int64)
-        feed = {
+        feed: dict[str, NDArray[np.generic]] = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        states = self._session.run([layer], {name: feed[name] for name in self._inputs})[0][0]
+        for stage in stages:
+            feed[_MIDDLE_LAYER] = output = stage.run(feed)
+        states = output[0]
         pieces = self._tokenizer.decode_tokens(encoding)
         return Reading(unit(states.sum(axis=0)), pieces[1:-1], states[1:-1])
 
@@ -159,12 +174,12 @@ def unit(vectors: Floats) -> Floats:
     return scaled
 
 
-def _with_output(weights: Path, name: str) -> bytes:
-    """Protocol buffers merge when joined, so appending `graph {output {name}}` adds an output."""
-    message = name.encode()
-    for field in (1, 12, 7):  # ValueInfoProto.name, GraphProto.output, ModelProto.graph
-        message = bytes([field << 3 | 2, len(message)]) + message
-    return weights.read_bytes() + message
+def _in_stages(weights: Path, is_pinned: bool) -> list[bytes | Path]:
+    """The pinned model runs in two halves, so that reading for form costs only the first."""
+    if not is_pinned:
+        return [weights]
+    model = weights.read_bytes()
+    return [layers(model, None, _MIDDLE_LAYER), layers(model, _MIDDLE_LAYER, _LAST_LAYER)]
 
 
 def _digest(path: Path) -> bytes:

@@ -74,3 +74,13 @@ def test_the_model_loads_after_the_index_and_leaves_no_device_id(model_folder, t
     )
     assert python(code, HOME=str(tmp_path), XDG_CACHE_HOME=str(tmp_path)).returncode == 0
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_two_halves_give_exactly_what_the_whole_model_does(model_folder, embedder, tmp_path):
+    shutil.copy(model_folder / WEIGHTS, tmp_path)
+    # Any change to a file makes it another model, which is run whole.
+    (tmp_path / TOKENIZER).write_bytes((model_folder / TOKENIZER).read_bytes() + b"\n")
+    whole = Embedder(tmp_path)
+    texts = ["short", "Deploys go out from the release branch. " * 20]
+    assert embedder.is_pinned and not whole.is_pinned
+    assert np.array_equal(embedder.embed(texts), whole.embed(texts))
