@@ -16,7 +16,7 @@ from shomei_engine.errors import Unavailable
 from talaria_daemon.resources import SHIPPED
 
 # Raise this whenever the same text could get a different verdict: stored records are rescanned.
-RULES_VERSION = 1
+RULES_VERSION = 2
 RULES_FILE = SHIPPED / "config" / "scanner-rules.toml"
 REDACTED = "[redacted]"
 
@@ -77,7 +77,7 @@ class Scanner:
         found = list(self._vendor_keys(text))
         lowered = text.lower()
         for rule in self._rules.rules:
-            if not rule.keywords or any(keyword in lowered for keyword in rule.keywords):
+            if not rule.keywords or any(map(lowered.__contains__, rule.keywords)):
                 found += self._apply(rule, text)
         return _merged([*found, *_repeats(text, found)]) if found else []
 

@@ -19,7 +19,7 @@ from talaria_daemon.capture.discretion import Discretion
 from talaria_daemon.capture.handoff import Answer, Handoffs
 from talaria_daemon.capture.messages import Message, own_words, safe_reply
 from talaria_daemon.capture.remote import RemoteCurator
-from talaria_daemon.capture.transcripts import Stretch, Transcripts
+from talaria_daemon.capture.transcripts import Portion, Stretch, Transcripts
 from talaria_daemon.memories.library import Library
 from talaria_daemon.memories.memory import Sighting
 from talaria_daemon.workspaces.registry import Place, Workspaces
@@ -27,6 +27,9 @@ from talaria_daemon.workspaces.registry import Place, Workspaces
 MESSAGE, TRANSCRIPT = "message", "transcript"
 # How long one transcript may keep the queue to itself before it lets other jobs have a turn.
 _TURN_SECONDS = 0.25
+# A backfill stores its place after this many batches, since a commit costs more than reading one.
+# If it is interrupted they are read again, which teaches nothing twice.
+_PORTIONS_A_COMMIT = 16
 # File times come from a coarser clock than ours.
 _CLOCK_SLACK = 2.0
 # When the last look seems to lie in the future, the clock was wrong then or is now. This much is
@@ -134,33 +137,59 @@ class Capture:
         path = Path(os.fsdecode(jobs[0].payload(vault.tenant) or b""))
         if agent := self._owner(path):
             deadline = time.monotonic() + _TURN_SECONDS
-            for count, stretches in enumerate(self.transcripts.read(agent, path)):
+            for count, portion in enumerate(self.transcripts.read(agent, path)):
                 if count and time.monotonic() > deadline:
                     return
-                self.hand_over(stretches)
-                list(self.study(stretches, with_model=True))
+                list(self.study(portion.stretches, with_model=True))
+                self._finish([portion])
         self._jobs.finish(jobs)
 
-    def hand_over(self, stretches: Iterable[Stretch]) -> None:
-        for stretch in stretches:
-            self.handoffs.record(stretch.place.id, stretch.branch, stretch.turns)
+    def backfill(
+        self, transcripts: Iterable[tuple[Agent, Path]], only: str | None, dry_run: bool
+    ) -> tuple[set[str], list[str]]:
+        """Gives the sessions that had anything new, and the text of each new memory."""
+        sessions: set[str] = set()
+
+        def stretches() -> Iterator[Stretch]:
+            studied: list[Portion] = []
+            for agent, path in transcripts:
+                for portion in self.transcripts.read(agent, path, only=only, dry_run=dry_run):
+                    sessions.update(s.seen.session for s in portion.stretches if s.turns)
+                    yield from portion.stretches
+                    studied += [] if dry_run else [portion]
+                    if len(studied) == _PORTIONS_A_COMMIT:
+                        self._finish(studied)
+                        studied = []
+            self._finish(studied)
+
+        return sessions, list(dict.fromkeys(self.study(stretches(), dry_run=dry_run)))
+
+    def _finish(self, portions: Sequence[Portion]) -> None:
+        with self._library.vault.transaction():
+            for portion in portions:
+                for stretch in portion.stretches:
+                    self.handoffs.record(stretch.place.id, stretch.branch, stretch.turns)
+            self.transcripts.mark_read(portions)
 
     def study(
         self, stretches: Iterable[Stretch], *, with_model: bool = False, dry_run: bool = False
     ) -> Iterator[str]:
         """Learn from each stretch, and yield the text of each new memory."""
         from talaria_daemon.capture.learner import learn, lessons_in  # These need numpy.
-        from talaria_daemon.capture.repetition import Repetition
+        from talaria_daemon.capture.repetition import Repetition, unstated_requests
 
         library, repetition = self._library, Repetition(self._library, dry_run=dry_run)
         for place, seen, _, turns, commands in stretches:
             lessons = list(repetition.of_commands(place, commands, seen))
+            requests = []
             for message in _last_of_each(turn for turn in turns if isinstance(turn, Message)):
                 self._pause()
                 stated = lessons_in(library, place, message)
-                lessons += [*stated, *repetition.of_message(place, message, stated)]
+                lessons += stated
+                requests += [(clause, message) for clause in unstated_requests(message, stated)]
                 if with_model:
                     self._remote.offer(place, message)
+            lessons += repetition.of_requests(place, requests)
             for lesson in lessons:
                 self._pause()
                 if learn(library, place, lesson, dry_run=dry_run):

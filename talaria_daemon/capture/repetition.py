@@ -1,11 +1,10 @@
 """Learns what no single session shows: a request or a failure that comes up in three."""
 
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 
 import msgspec
-import numpy as np
 from msgspec.structs import replace
 
 from shomei_engine.notes import Notes
@@ -14,7 +13,7 @@ from talaria_daemon.agents.events import Command
 from talaria_daemon.capture.commands import FIX_WINDOW, Failure, failure_of, fix_for, plain
 from talaria_daemon.capture.learner import Lesson
 from talaria_daemon.capture.messages import Message
-from talaria_daemon.curator.repeats import same_request, standing_request
+from talaria_daemon.curator.repeats import key_words, same_request, standing_request
 from talaria_daemon.memories.library import Library
 from talaria_daemon.memories.memory import Sighting
 from talaria_daemon.memories.updates import sighted
@@ -31,7 +30,6 @@ _MAX_ORIGINS = 40
 class Evidence(msgspec.Struct, frozen=True):
     name: str
     text: str
-    vector: bytes = b""
     sightings: tuple[Sighting, ...] = ()
     origins: tuple[str, ...] = ()
 
@@ -42,13 +40,13 @@ class Tally:
     def __init__(self, vault: Vault, topic: str, dry_run: bool) -> None:
         self._vault, self._notes = vault, Notes(vault.tenant, topic, Evidence)
         self._dry_run = dry_run
-        self._rehearsed: defaultdict[str, dict[str, Evidence]] = defaultdict(dict)
+        self._rehearsed: dict[str, Evidence] = {}
 
     def get(self, place: Place, name: str) -> Evidence | None:
-        return self._rehearsed[place.id].get(name) or self._notes.get(f"{place.id} {name}")
+        return self._rehearsed.get(f"{place.id} {name}") or self._notes.get(f"{place.id} {name}")
 
-    def all(self, place: Place) -> list[Evidence]:
-        return [*self._rehearsed[place.id].values(), *self._notes.all(place.id)]
+    def texts(self, place: Place) -> list[str]:
+        return [evidence.text for evidence in self._notes.all(place.id)]
 
     def count(
         self, place: Place, old: Evidence, seen: Sighting, origins: list[str]
@@ -67,11 +65,12 @@ class Tally:
         return new if len(sightings) >= SESSIONS else None
 
     def _keep(self, place: Place, evidence: Evidence) -> None:
+        name = f"{place.id} {evidence.name}"
         if self._dry_run:
-            self._rehearsed[place.id][evidence.name] = evidence
+            self._rehearsed[name] = evidence
             return
         # A backfill reads sessions of any age, so the lifetime runs from now.
-        name, expiry = f"{place.id} {evidence.name}", time.time() + _LIFETIME
+        expiry = time.time() + _LIFETIME
         self._notes.put(
             name, evidence, subject=place.id, origins=evidence.origins, expires_at=expiry
         )
@@ -83,23 +82,40 @@ class Repetition:
         self._redact, self._vault = library.screen.redact, library.vault
         self._requests = Tally(library.vault, "requests", dry_run)
         self._failures = Tally(library.vault, "failures", dry_run)
+        # By workspace, so that a backfill does not unseal all the evidence for every request.
+        self._asked: dict[str, list[str]] = {}
+        self._key_words = lru_cache(2 * _KEPT)(key_words)
 
-    def of_message(
-        self, place: Place, message: Message, stated: Sequence[Lesson]
-    ) -> Iterator[Lesson]:
-        """`stated` is what the message teaches by itself, and so need not be counted."""
-        embedder, of_text = self._vault.search.embedder, self._vault.origins.of_text
-        for clause in standing_request(message.text):
-            if any(clause in lesson.quote or lesson.text in clause for lesson in stated):
-                continue
-            vector = embedder.embed([clause])[0] if embedder else np.ones(1, np.float32)
-            new = Evidence(clause.casefold(), clause, vector.tobytes())
-            evidence = next((old for old in self._requests.all(place) if _same(old, new)), new)
-            origins = [of_text(place.id, message.text), of_text(place.id, clause)]
-            if enough := self._requests.count(place, evidence, message.seen, origins):
-                yield _lesson(
-                    enough, "procedure", "The user has asked for this in several sessions:"
-                )
+    def of_requests(self, place: Place, requests: Sequence[tuple[str, Message]]) -> list[Lesson]:
+        """Count each clause that a message asks for, all in one commit."""
+        wordings = [self._first_wording(place, clause) for clause, _ in requests]
+        lessons, of_text = [], self._vault.origins.of_text
+        with self._vault.transaction():
+            for wording, (clause, message) in zip(wordings, requests, strict=True):
+                evidence = self._requests.get(place, wording.casefold())
+                evidence = evidence or Evidence(clause.casefold(), clause)
+                origins = [of_text(place.id, message.text), of_text(place.id, clause)]
+                if enough := self._requests.count(place, evidence, message.seen, origins):
+                    lead = "The user has asked for this in several sessions:"
+                    lessons.append(_lesson(enough, "procedure", lead))
+        return lessons
+
+    def _first_wording(self, place: Place, clause: str) -> str:
+        if place.id not in self._asked:
+            self._asked[place.id] = self._requests.texts(place)
+        asked, words = self._asked[place.id], self._key_words(clause)
+        for old in asked:
+            if same_request(self._key_words(old), words, partial(self._cosine, old, clause)):
+                return old
+        asked[:] = [*asked[-_KEPT:], clause]
+        return clause
+
+    def _cosine(self, a: str, b: str) -> float:
+        embedder = self._vault.search.embedder
+        if embedder is None or a == b:
+            return 1.0
+        first, second = embedder.embed([a, b])
+        return float(first @ second)
 
     def of_commands(
         self, place: Place, commands: Sequence[Command], seen: Sighting
@@ -128,11 +144,13 @@ class Repetition:
             yield _lesson(enough, "failure", "This has recurred in several sessions.")
 
 
-def _same(old: Evidence, new: Evidence) -> bool:
-    if len(old.vector) != len(new.vector):
-        return old.name == new.name
-    cosine = np.frombuffer(old.vector, np.float32) @ np.frombuffer(new.vector, np.float32)
-    return same_request(old.text, new.text, float(cosine))
+def unstated_requests(message: Message, stated: Sequence[Lesson]) -> list[str]:
+    """`stated` is what the message teaches by itself, and so need not be counted."""
+    return [
+        clause
+        for clause in standing_request(message.text)
+        if not any(clause in lesson.quote or lesson.text in clause for lesson in stated)
+    ]
 
 
 def _lesson(evidence: Evidence, kind: str, lead: str) -> Lesson:

@@ -1,7 +1,8 @@
 """Learns from an agent's transcript, a stretch at a time, from where the last reading stopped."""
 
 import logging
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from shomei_engine.notes import Notes
 from talaria_daemon.agents.agent import Agent
 from talaria_daemon.agents.events import Batch, Command, Event, Reply, UserMessage, Watermark
 from talaria_daemon.capture.discretion import Discretion
-from talaria_daemon.capture.handoff import Answer
+from talaria_daemon.capture.handoff import LIFETIME, Answer
 from talaria_daemon.capture.messages import Message, own_words, safe_reply
 from talaria_daemon.memories.library import Library
 from talaria_daemon.memories.memory import Sighting
@@ -36,6 +37,14 @@ class Stretch(NamedTuple):
     commands: list[Command]
 
 
+class Portion(NamedTuple):
+    """The stretches of one batch, and the watermark to store once they have been learned from."""
+
+    path: Path
+    stretches: list[Stretch]
+    mark: Watermark | None
+
+
 class Transcripts:
     def __init__(
         self,
@@ -54,14 +63,14 @@ class Transcripts:
 
     def read(
         self, agent: Agent, path: Path, *, only: str | None = None, dry_run: bool = False
-    ) -> Iterator[list[Stretch]]:
-        """Yield the stretches of each batch. The watermark passes it when the next is asked for.
+    ) -> Iterator[Portion]:
+        """Yield what lies beyond the watermark.
 
-        It stays where it is once the session has moved to a paused workspace or, with `only`, has
+        No new mark is given once the session has moved to a paused workspace or, with `only`, has
         been in any other, so that the rest can be read another time.
         """
         locate = self._workspaces.peek if dry_run or only else self._workspaces.locate
-        mark, advances = self._marks.get(ascii(path)), not dry_run
+        mark, advances = self._marks.get(ascii(path)), True
         for batch in _batches(agent, path, mark):
             self._pause()
             stretches, paused = [], False
@@ -76,11 +85,14 @@ class Transcripts:
                 seen = Sighting(batch.session.id, agent.name, events[0].at)
                 stretches.append(self._stretch(place, seen, branch, events))
                 paused = place.workspace.paused
-            yield stretches
+            passes = advances and not paused and batch.mark != mark
+            yield Portion(path, stretches, batch.mark if passes else None)
             if paused or (only and batch.events and not stretches):
                 return
-            if advances and batch.mark != mark:
-                self._marks.put(ascii(path), batch.mark)
+
+    def mark_read(self, portions: Iterable[Portion]) -> None:
+        for path, mark in {p.path: p.mark for p in portions if p.mark}.items():
+            self._marks.put(ascii(path), mark)
 
     def _stretch(self, place: Place, seen: Sighting, branch: str, events: list[Event]) -> Stretch:
         from talaria_daemon.curator.wording import points_elsewhere  # Needs numpy.
@@ -91,7 +103,8 @@ class Transcripts:
         quotable = self._discretion.may_quote(place.id, seen.session)
         events = [event for event in events if not place.workspace.ignores(event.at)]
         prose = _turns(events)
-        closing = [event for event in prose if isinstance(event, Reply)][-_ANSWERS_READ:]
+        oldest = time.time() - LIFETIME
+        closing = [e for e in prose if isinstance(e, Reply) and e.at > oldest][-_ANSWERS_READ:]
         turns: list[Message | Answer] = []
         reply = ""
         for event in prose:

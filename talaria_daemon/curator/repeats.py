@@ -1,7 +1,7 @@
 """Requests that mean little once, and are a preference when made in session after session."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import Stemmer
 
@@ -105,17 +105,14 @@ def standing_request(message: str) -> list[str]:
     return list(dict.fromkeys(filter(_is_reusable, requests)))[:_MOST_REQUESTS]
 
 
-def same_request(a: str, b: str, cosine: float) -> bool:
-    """Whether two standing requests ask for the same thing, given their embeddings' cosine."""
-    if cosine < _SAME_WORDS_COSINE:
-        return False
-    first, second = _key_words(a), _key_words(b)
-    shared, extra = first & second, first ^ second
+def same_request(first: set[str], second: set[str], cosine: Callable[[], float]) -> bool:
+    """Whether two requests ask for the same thing, by their key words and then their embeddings."""
+    extra = first ^ second
     if not extra:
-        return True
+        return cosine() >= _SAME_WORDS_COSINE
     # A word after a pivot holds a space, so a negation or an order is never the extra word.
-    harmless = len(extra) == 1 and not any(" " in word for word in extra)
-    return harmless and cosine >= _EXTRA_WORD_COSINE and bool(shared & _PRACTICES)
+    harmless = len(extra) == 1 and " " not in min(extra)
+    return harmless and bool(first & second & _PRACTICES) and cosine() >= _EXTRA_WORD_COSINE
 
 
 def _is_reusable(clause: str) -> bool:
@@ -123,13 +120,13 @@ def _is_reusable(clause: str) -> bool:
         return False
     if not 1 < len(clause.split()) <= _MOST_WORDS:
         return False
-    named = {word.split()[-1] for word in _key_words(clause)}
+    named = {word.split()[-1] for word in key_words(clause)}
     if named & _PRACTICES or _HELD_BACK.match(clause):
         return True
     return bool(_MANNER.search(clause) and (named - _EVERYDAY or "before" in clause))
 
 
-def _key_words(request: str) -> set[str]:
+def key_words(request: str) -> set[str]:
     """Stems without filler. Each that follows a pivot is marked with it, as in "not npm"."""
     plain = re.sub("['’]", "", request.lower()).replace("pull request", "pr")
     plain = plain.replace("type check", "typecheck").replace("co-author", "coauthor")

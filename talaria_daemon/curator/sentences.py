@@ -1,7 +1,8 @@
 """Cutting a user's own words into sentences and clauses, each with its place in the message."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 
 from msgspec import Struct
@@ -39,7 +40,8 @@ class Span(Struct, frozen=True):
         return self.start + len(self.text)
 
 
-def own_sentences(message: str) -> list[Span]:
+@lru_cache(1)  # The curator and the count of requests read each message in turn.
+def own_sentences(message: str) -> Sequence[Span]:
     """The first sentences that the user wrote, without those pasted or quoted."""
     found = (part for line in _unwrapped(message) for part in _cut(line, _SENTENCE_END))
     return [

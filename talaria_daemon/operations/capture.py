@@ -1,11 +1,9 @@
 """Handoff notes, and learning from the agents' past sessions."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from shomei_engine.errors import Conflict, InvalidInput
 from talaria_daemon.agents.registry import AGENTS
-from talaria_daemon.capture.transcripts import Stretch
 from talaria_daemon.operations.registry import Call, Reply, operation
 from talaria_daemon.operations.views import timestamp
 
@@ -38,19 +36,9 @@ def backfill(
         raise Conflict("This workspace is paused. Run `talaria workspace resume` first.")
     if any(name not in AGENTS for name, _, _ in transcripts):
         raise InvalidInput(f"The agents are: {', '.join(AGENTS)}.")
-    sessions: set[str] = set()
-
-    def stretches() -> Iterator[Stretch]:
-        for name, folder, path in transcripts:
-            agent = AGENTS[name].at(Path(folder))
-            if agent.owns(Path(path)):
-                for read in capture.transcripts.read(agent, Path(path), only=only, dry_run=dry_run):
-                    sessions.update(stretch.seen.session for stretch in read if stretch.turns)
-                    if not dry_run:
-                        capture.hand_over(read)
-                    yield from read
-
-    learned = list(dict.fromkeys(capture.study(stretches(), dry_run=dry_run)))
+    named = ((AGENTS[name].at(Path(folder)), Path(path)) for name, folder, path in transcripts)
+    owned = ((agent, path) for agent, path in named if agent.owns(path))
+    sessions, learned = capture.backfill(owned, only, dry_run)
     return {"sessions": len(sessions), "learned": learned}
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from talaria_daemon.curator.repeats import same_request, standing_request
+from talaria_daemon.curator.repeats import key_words, same_request, standing_request
 
 
 @pytest.mark.parametrize(
@@ -69,4 +69,4 @@ def test_generic_and_passing_requests_are_not(message):
 )
 def test_same_request(embedder, a, b, same):
     first, second = embedder.embed([a, b])
-    assert same_request(a, b, float(first @ second)) is same
+    assert same_request(key_words(a), key_words(b), lambda: float(first @ second)) is same

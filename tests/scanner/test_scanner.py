@@ -7,6 +7,7 @@ import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from msgspec.structs import replace
 
 from shomei_engine.errors import Unavailable
 from talaria_daemon import scanner as module
@@ -14,7 +15,7 @@ from talaria_daemon.scanner import RULES_FILE, RULES_VERSION, Scanner
 from tests.scanner import samples
 
 # Add a line for each version. Never edit one: stores that it cleared would not be rescanned.
-RULE_DIGESTS = {1: "33481e87982994fc"}
+RULE_DIGESTS = {1: "33481e87982994fc", 2: "fcee04a5b2b7dd2b"}
 KEY = samples.fill("dapi{h32}", random.Random(0))  # Only Kingfisher knows this format.
 PASSWORD = samples.fill("{human}", random.Random(0))
 
@@ -47,6 +48,15 @@ def test_credentials_are_redacted_for_good(scanner, name, section):
         redacted = list(pool.map(scanner.redact, texts))
     assert sum(map(samples.leaks, secrets, redacted)) <= 0.05 * len(texts)
     assert [text for text in redacted if scanner.find(text)] == []
+
+
+def test_keywords_hide_no_secret(scanner, cache):
+    thorough = Scanner(cache)
+    rules = tuple(replace(rule, keywords=()) for rule in thorough._rules.rules)
+    thorough._rules = replace(thorough._rules, rules=rules)
+    for name in ("tuning", "held-out"):
+        for _, text, _ in samples.credentials(name, "secrets", seed=2):
+            assert scanner.redact(text) == thorough.redact(text)
 
 
 @pytest.mark.parametrize("name", ["tuning", "held-out"])
