@@ -86,7 +86,7 @@ class Memory(msgspec.Struct, frozen=True):
     facts: Facts
 
     @classmethod
-    def of(cls, record: Record) -> "Memory":
+    def of(cls, record: Record) -> Memory:
         return cls(record, _decode(record.content.meta))
 
     @property
@@ -103,13 +103,7 @@ class Memory(msgspec.Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        """The given title, or else the start of the content."""
-        if title := self.record.content.title:
-            return title
-        start = " ".join(self.content[: _TITLE_CHARACTERS * 4].split())
-        if len(start) <= _TITLE_CHARACTERS:
-            return start
-        return textwrap.wrap(start, _TITLE_CHARACTERS - 1)[0] + "…"
+        return title_of(self.record.content.title, self.content)
 
     @property
     def trust(self) -> Trust:
@@ -161,6 +155,16 @@ class Memory(msgspec.Struct, frozen=True):
             "lifecycle": facts.lifecycle,
             **({"resolution_state": resolution} if facts.kind == "failure" else {}),
         }
+
+
+def title_of(given: str, content: str) -> str:
+    """The given title, or else the start of the content."""
+    if given:
+        return given
+    start = " ".join(content[: _TITLE_CHARACTERS * 4].split())
+    if len(start) <= _TITLE_CHARACTERS:
+        return start
+    return textwrap.wrap(start, _TITLE_CHARACTERS - 1)[0] + "…"
 
 
 def as_uuid(id: str) -> str:

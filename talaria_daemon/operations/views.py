@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from shomei_engine.record import Flag
 from talaria_daemon.memories.library import Library
-from talaria_daemon.memories.memory import Memory, as_uuid
+from talaria_daemon.memories.memory import Memory, as_uuid, title_of
 from talaria_daemon.memories.review import Doubt, doubt
 from talaria_daemon.operations.registry import Call, Reply
 from talaria_daemon.scanner import RULES_VERSION
@@ -19,7 +19,8 @@ def summary(library: Library, memory: Memory) -> Reply:
     # Earlier revisions and forgotten memories keep their text when the scanner's rules change.
     if facts.lifecycle == "quarantined" or facts.rules < RULES_VERSION:
         redact = library.screen.redact
-        view |= {"content": redact(memory.content), "title": redact(record.content.title)}
+        content = redact(memory.content)
+        view |= {"content": content, "title": title_of(redact(record.content.title), content)}
         view["tags"] = [redact(tag) for tag in facts.tags]
     return view | {
         "pinned": facts.pinned,
@@ -39,8 +40,9 @@ def in_full(call: Call, memory: Memory, found: Doubt | None = None) -> Reply:
     sources = [
         {"session": s.session, "agent": s.agent, "at": timestamp(s.at)} for s in facts.sightings
     ]
+    quote = library.screen.redact(facts.quote) if facts.rules < RULES_VERSION else facts.quote
     return summary(library, memory) | {
-        "quote": "" if facts.lifecycle == "quarantined" else facts.quote,
+        "quote": "" if facts.lifecycle == "quarantined" else quote,
         "sources": sources,
         "branch": facts.branch,
         "files": facts.files,
