@@ -37,7 +37,7 @@ def rescue(
                 return reply
     except KeyboardInterrupt:
         pass
-    except (OSError, ValueError):
+    except OSError, ValueError:
         cause = "Its installation is damaged."
     # Other events must print nothing: Claude Code would hand it to the model.
     if name in ("SessionStart", "UserPromptSubmit") and _first_time(

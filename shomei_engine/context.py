@@ -34,12 +34,12 @@ class Question(NamedTuple):
 
 class Pack(NamedTuple):
     text: str
-    served: list["Match"]
+    served: list[Match]
     trace: Trace
     receipt: Envelope
 
 
-def retrieve(vault: Vault, question: Question) -> tuple[list["Match"], list[Candidate]]:
+def retrieve(vault: Vault, question: Question) -> tuple[list[Match], list[Candidate]]:
     """The best that may be served, and those among the best that may not, with the reason."""
     from shomei_engine.retrieval.index import SEARCH_DEPTH  # Brings in numpy.
 

@@ -34,7 +34,7 @@ class Engine:
         self,
         layout: Layout,
         custody: Custody | None = None,
-        embedder: Callable[[], "Embedder | None"] = lambda: None,
+        embedder: Callable[[], Embedder | None] = lambda: None,
         root: Root | None = None,
     ) -> None:
         """`embedder` gives the current model, and may wait while it loads."""

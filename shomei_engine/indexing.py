@@ -21,9 +21,9 @@ INDEX = "index"
 class Prepared(NamedTuple):
     """All that is computed from a record. It is slow, so it is done outside the writer lock."""
 
-    search: "Search"
-    features: "Features"
-    reading: "Reading | None"
+    search: Search
+    features: Features
+    reading: Reading | None
 
 
 def prepare(vault: Vault, content: Content) -> Prepared:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Collection, Iterator
-from typing import Generic, TypeVar
 
 import msgspec
 
@@ -12,10 +11,8 @@ from shomei_engine.sealing import Key, new_id
 from shomei_engine.storage.store import Store
 from shomei_engine.tenant import Tenant
 
-T = TypeVar("T")
 
-
-class Notes(Generic[T]):
+class Notes[T]:
     """The notes of one topic. A note dies with its subject, and with any of its origins."""
 
     def __init__(self, tenant: Tenant, topic: str, shape: type[T]) -> None:

@@ -3,12 +3,9 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Generic, TypeVar
 
 from shomei_engine.record import Stub
 from shomei_engine.records import Records
-
-V = TypeVar("V")
 
 # The subjects that a view covers, or None for the whole tenant.
 Scope = tuple[str, ...] | None
@@ -16,14 +13,14 @@ Scope = tuple[str, ...] | None
 _MAX_VIEWS = 32
 
 
-class _Slot(Generic[V]):
+class _Slot[V]:
     def __init__(self, subject_hashes: set[str] | None) -> None:
         self.subject_hashes = subject_hashes
         self.lock = threading.RLock()
         self.view: V | None = None
 
 
-class Projections(Generic[V]):
+class Projections[V]:
     """`update` must be idempotent, since a load may already have seen the change.
 
     Locks are taken in one order: the writer's, then one view's. So while using a view, never

@@ -32,7 +32,7 @@ class Key:
         self._cipher = AESGCM(self.material)
 
     @classmethod
-    def from_passphrase(cls, passphrase: str, salt: bytes, cost: int) -> "Key":
+    def from_passphrase(cls, passphrase: str, salt: bytes, cost: int) -> Key:
         """Takes 2**cost KiB. Keyboards compose accents differently, so the text is normalised."""
         typed = unicodedata.normalize("NFC", passphrase).encode(errors="surrogatepass")
         return cls(Scrypt(salt, KEY_BYTES, n=2**cost, r=8, p=1).derive(typed))
@@ -49,16 +49,16 @@ class Key:
             sealed[1 : 1 + _NONCE_BYTES], sealed[1 + _NONCE_BYTES :], place.encode()
         )
 
-    def wrap(self, key: "Key", owner: str) -> bytes:
+    def wrap(self, key: Key, owner: str) -> bytes:
         """An owner's id is random and is given one key ever, so it serves as the nonce."""
         binding = bytes.fromhex(owner)
         return self._cipher.encrypt(binding[:_NONCE_BYTES], key.material, binding)
 
-    def unwrap(self, wrapped: bytes, owner: str) -> "Key":
+    def unwrap(self, wrapped: bytes, owner: str) -> Key:
         binding = bytes.fromhex(owner)
         return Key(self._decrypt(binding[:_NONCE_BYTES], wrapped, binding))
 
-    def derive(self, purpose: str) -> "Key":
+    def derive(self, purpose: str) -> Key:
         return Key(HKDF(SHA256(), KEY_BYTES, None, purpose.encode()).derive(self.material))
 
     def digest(self, label: str, data: bytes) -> str:
@@ -68,5 +68,5 @@ class Key:
     def _decrypt(self, nonce: bytes, ciphertext: bytes, binding: bytes) -> bytes:
         try:
             return self._cipher.decrypt(nonce, ciphertext, binding)
-        except (InvalidTag, ValueError):
+        except InvalidTag, ValueError:
             raise Damaged("A sealed value does not open with its key.") from None

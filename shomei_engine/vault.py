@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 class Vault:
     def __init__(
-        self, tenant: Tenant, journal: Journal, embedder: Callable[[], "Embedder | None"]
+        self, tenant: Tenant, journal: Journal, embedder: Callable[[], Embedder | None]
     ) -> None:
         self.tenant = tenant
         self.records = Records(tenant)
@@ -35,7 +35,7 @@ class Vault:
         self._lock = threading.Lock()
 
     @property
-    def search(self) -> "Search":
+    def search(self) -> Search:
         """Waits for the model. Reading and governing records do not."""
         from shomei_engine.search import Search  # Brings in numpy, which a cold start can skip.
 
@@ -48,7 +48,7 @@ class Vault:
             return self._search
 
     @property
-    def graph(self) -> "GraphProjection":
+    def graph(self) -> GraphProjection:
         from shomei_engine.inference.projection import GraphProjection  # Most tenants have none.
 
         with self._lock:

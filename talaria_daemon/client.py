@@ -70,7 +70,7 @@ class Client:
                 connection.sendall(head.encode() + body)
                 response = connection.makefile("rb").read()
                 reply: dict[str, Any] = json.loads(response.partition(b"\r\n\r\n")[2])
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 raise Unavailable(
                     "The daemon did not answer. Run `talaria daemon stop`, then check whether "
                     "the command took effect before you repeat it."

@@ -15,12 +15,12 @@ class Home(NamedTuple):
     state: Path
 
     @classmethod
-    def at(cls, folder: Path) -> "Home":
+    def at(cls, folder: Path) -> Home:
         folder = folder.expanduser().absolute()
         return cls(folder / "config.toml", folder / "data", folder)
 
     @classmethod
-    def find(cls) -> "Home":
+    def find(cls) -> Home:
         if folder := os.environ.get("TALARIA_HOME"):
             return cls.at(Path(folder))
         from platformdirs import PlatformDirs

@@ -5,17 +5,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING
 
 from shomei_engine.errors import Unavailable
 
 if TYPE_CHECKING:
     from shomei_engine.retrieval.model import Embedder
 
-T = TypeVar("T")
 
-
-class Part(Generic[T]):
+class Part[T]:
     """Loads on first use. After a failure it tries again, but not more often than `retry_after`."""
 
     def __init__(self, load: Callable[[], T], retry_after: float) -> None:
@@ -52,7 +50,7 @@ class Part(Generic[T]):
             yield old
 
 
-def load_embedder(model_dir: str) -> "Embedder":
+def load_embedder(model_dir: str) -> Embedder:
     from shomei_engine.retrieval.model import Embedder, cached_model
 
     folder = Path(model_dir).expanduser() if model_dir else cached_model()

@@ -46,7 +46,7 @@ _MIN_FREE_BYTES = 16 << 20
 class Core:
     """All that needs an open store."""
 
-    def __init__(self, talaria: "Talaria") -> None:
+    def __init__(self, talaria: Talaria) -> None:
         self.settings, pause = talaria.settings, talaria.foreground.pause
         with ExitStack() as opened:
             self.engine = Engine(

@@ -1,4 +1,4 @@
-"""How the installer puts the command on the path. The installing itself needs a registry."""
+"""How the installer finds Python and links the command. The installing itself needs a registry."""
 
 import importlib
 import subprocess
@@ -32,6 +32,16 @@ def test_the_command_keeps_to_the_home_that_it_was_installed_in(installer, comma
 
     assert run() == f"{command.parent}|a b"
     assert run(TALARIA_HOME="/other") == "/other|a b"
+
+
+def test_another_python_finds_the_right_one_or_says_how_to_get_it(installer, command, monkeypatch):
+    environment = importlib.import_module("environment")
+    monkeypatch.setattr(environment, "PYTHON", "3.99")
+    monkeypatch.setenv("PATH", str(command.parent))
+    with pytest.raises(SystemExit, match=r"uv python install 3\.99"):
+        environment.interpreter()
+    right = command.rename(command.with_name("python3.99"))
+    assert environment.interpreter() == str(right)
 
 
 def test_a_dead_link_is_replaced_and_another_program_is_not(installer, command, tmp_path):

@@ -26,7 +26,7 @@ class Cursors:
     def read(self, cursor: str) -> str:
         try:
             padded = self._cipher.decrypt(base64.b64decode(cursor, b"-_", validate=True), _CONTEXT)
-        except (ValueError, InvalidTag):
+        except ValueError, InvalidTag:
             raise InvalidInput(
                 "invalid cursor: pass the next_cursor of an earlier page, or none for the first"
             ) from None

@@ -119,7 +119,7 @@ def _show(name: str, value: object) -> str:
     if name.endswith("_at") and isinstance(value, int | float):
         try:
             return f"{datetime.fromtimestamp(value, UTC):%Y-%m-%d %H:%M:%S} UTC"
-        except (OverflowError, OSError, ValueError):
+        except OverflowError, OSError, ValueError:
             return "an impossible time"
     return f"`{_plain(value)}`"
 

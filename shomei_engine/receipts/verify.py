@@ -36,7 +36,7 @@ def verify(receipt: Envelope, public_key: str) -> None:
     try:
         key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(public_key))
         key.verify(bytes.fromhex(receipt["signature_hex"]), rfc8785.dumps(body))
-    except (InvalidSignature, ValueError, RecursionError):
+    except InvalidSignature, ValueError, RecursionError:
         raise NotAuthentic("The receipt's signature does not match its body.") from None
     if receipt["receipt_hash"] != digest(body) or receipt["schema"] != body.get("schema"):
         raise NotAuthentic("The receipt's hash or schema does not match its body.")
@@ -53,7 +53,7 @@ def verify_document(document: object, public_key: str) -> list[str]:
         verify(receipt, public_key)
         try:
             witnessed = _check_witness(receipt, holder, outer)
-        except (KeyError, TypeError, ValueError, RecursionError):
+        except KeyError, TypeError, ValueError, RecursionError:
             raise NotAuthentic("The data beside a receipt is incomplete or malformed.") from None
         _check_copies(receipt, holder)
         line = f"{receipt['schema']} {receipt['receipt_hash']}"

@@ -54,6 +54,6 @@ def period(date: Date, latest: float) -> tuple[float, float] | None:
             last = datetime.fromtimestamp(latest, UTC)
             year = last.year - ((month or 1, day or 1) > (last.month, last.day))
         start = datetime(year, month or 1, day or 1, tzinfo=UTC).timestamp()
-    except (ValueError, OverflowError, OSError):  # Not on the calendar, such as 31 February.
+    except ValueError, OverflowError, OSError:  # Not on the calendar, such as 31 February.
         return None
     return start, start + DAY * (1 if day else 31 if month else 366)

@@ -80,7 +80,9 @@ class Index:
             if min_cosine is not None:
                 ranked = ranked[cosine[ranked].astype(np.float64) >= min_cosine]
             columns = (candidates.keys, cosine, 1 / (1 + np.exp(-order)), relevant)
-            for hit in map(Hit, *(column[ranked[:limit]].tolist() for column in columns)):
+            for hit in map(
+                Hit, *(column[ranked[:limit]].tolist() for column in columns), strict=True
+            ):
                 hits[hit.key] = _stronger(hit, hits.get(hit.key, hit))
         return _best_first(hits.values(), limit)
 
@@ -101,7 +103,9 @@ class Index:
             scores = np.where(view.embedded, by_vector, scores)
         places = best(scores, limit)
         columns = (view.keys, by_vector, scores, scores >= _SAME_SUBJECT)
-        return _best_first(map(Hit, *(column[places].tolist() for column in columns)), limit)
+        return _best_first(
+            map(Hit, *(column[places].tolist() for column in columns), strict=True), limit
+        )
 
 
 def _best_first(hits: Iterable[Hit], limit: int) -> list[Hit]:

@@ -35,7 +35,7 @@ class Matches(msgspec.Struct, frozen=True):
     def in_heading(self) -> NDArray[np.bool_]:
         return (self._bits & _HEADING_BIT).astype(np.bool_)
 
-    def where(self, kept: NDArray[np.bool_]) -> "Matches":
+    def where(self, kept: NDArray[np.bool_]) -> Matches:
         chosen = np.flatnonzero(kept)
         return Matches(self.term[chosen], self.row[chosen], self._bits[chosen])
 

@@ -94,7 +94,7 @@ class Table:
         self.postings.remove(rows)
         self._free += gone
 
-    def view(self, min_tier: int = 0, until: float | None = None) -> "View":
+    def view(self, min_tier: int = 0, until: float | None = None) -> View:
         view = self._views.pop((min_tier, until), None) or View(self, min_tier, until)
         self._views[min_tier, until] = view
         if len(self._views) > _KEPT_VIEWS:
@@ -178,7 +178,8 @@ class View:
         rows = self._embedded_rows
         if len(rows) > count:
             rows = rows[best(scan(self._vectors, vector)[rows] + 2, count)]  # Made positive.
-        return self._places[rows]
+        places: Ints = self._places[rows]
+        return places
 
     def vectors(self, places: Ints) -> Floats:
         """At unit length, or zero where a document has none."""

@@ -59,7 +59,7 @@ def open_root(folder: Path) -> tuple[Manifest, Key]:
 def read_manifest(folder: Path) -> Manifest:
     try:
         return msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         raise Unavailable(
             f"{folder / MANIFEST} is missing or damaged, so the stored records cannot be opened. "
             "Put the key folder back, or restore a backup."

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -15,7 +15,6 @@ from shomei_engine.storage.files import faults_of, means_damage, open_private, s
 from shomei_engine.storage.migrations import MIGRATIONS
 
 Row = tuple[Any, ...]
-T = TypeVar("T")
 
 # Matches against a list of any length passed as one parameter, made by `many`.
 IN = "IN (SELECT value FROM json_each(?))"
@@ -34,7 +33,7 @@ def hex_range(prefix: str) -> tuple[str, str]:
     return prefix, prefix + "g"
 
 
-def decode_sound(decode: Callable[[bytes], T], values: Iterable[bytes]) -> list[T]:
+def decode_sound[T](decode: Callable[[bytes], T], values: Iterable[bytes]) -> list[T]:
     """A damaged value costs itself alone."""
     sound = []
     for value in values:

@@ -122,7 +122,7 @@ def storage_fault(error: OSError | sqlite3.Error, path: Path) -> Unavailable:
 def faults_of(path: Path) -> Iterator[None]:
     try:
         yield
-    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+    except sqlite3.IntegrityError, sqlite3.ProgrammingError:
         raise  # These are mistakes in our SQL, which no change to the disk would mend.
     except (OSError, sqlite3.DatabaseError) as error:
         raise storage_fault(error, path) from error

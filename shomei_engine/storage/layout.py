@@ -26,6 +26,6 @@ class Layout(NamedTuple):
     def ledger(self) -> Path:
         return self.state / "ledger"
 
-    def inside(self, name: str) -> "Layout":
+    def inside(self, name: str) -> Layout:
         """Another store's place, on the same file systems, so that its files can be moved here."""
         return Layout(self.data / name, self.state / name)

@@ -73,7 +73,7 @@ class Agent(ABC):
                 real.is_relative_to(root) and self._is_session(real.relative_to(root))
                 for root in ((self.folder() / name).resolve() for name in self.transcript_folders)
             )
-        except (OSError, ValueError, RuntimeError):
+        except OSError, ValueError, RuntimeError:
             # Missing or unreadable; a NUL in the name; a loop of links.
             return False
 

@@ -8,7 +8,7 @@ space at the end of its opening line (for a blank file, of its last line) by whi
 import json
 import re
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from talaria_daemon.agents.edit import SettingsFile
 
@@ -16,8 +16,6 @@ Keys = tuple[str | int, ...]
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder()
-
-_Container = TypeVar("_Container", dict[str, object], list[object])
 
 
 class _Member(NamedTuple):
@@ -34,7 +32,7 @@ class JsonFile(SettingsFile):
             self.object_at()
         except json.JSONDecodeError as error:
             raise self.invalid(error.lineno, f"not valid JSON ({error.msg})") from None
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             raise self.invalid(1, "nested too deeply, or a number is too long") from None
 
     def object_at(self, *keys: str | int) -> dict[str, object]:
@@ -85,7 +83,7 @@ class JsonFile(SettingsFile):
     def _source(self) -> str:
         return self.text or ""
 
-    def _container_at(self, keys: Keys, empty: _Container) -> _Container:
+    def _container_at[C: (dict[str, object], list[object])](self, keys: Keys, empty: C) -> C:
         if not self._source.strip():
             return empty
         value = json.loads(self._source)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import msgspec
 
@@ -34,8 +34,6 @@ _MAX_WAITING = 64
 
 # A field of an unexpected type raises the first; deep nesting and bad UTF-8 raise the others.
 _MALFORMED = (msgspec.DecodeError, RecursionError, UnicodeError)
-
-_Value = TypeVar("_Value")
 
 
 class Parser(ABC):
@@ -79,7 +77,7 @@ class Parser(ABC):
             self._events.append(Command(self.now, command, exit_code, kept))
 
 
-def put_bounded(waiting: dict[str, _Value], key: str, value: _Value) -> None:
+def put_bounded[V](waiting: dict[str, V], key: str, value: V) -> None:
     """Add an entry, and drop the oldest when there are too many."""
     waiting[key] = value
     if len(waiting) > _MAX_WAITING:

@@ -21,7 +21,7 @@ _WORD = re.compile(r"\w+")
 _NEGATION = re.compile(r"\b(?:never|not?|don t|avoid|stop)(?: \w+)? $")
 
 
-def already_says(place: Place, text: str, embedder: "Embedder | None") -> bool:
+def already_says(place: Place, text: str, embedder: Embedder | None) -> bool:
     folders = (f for f in (place.folder, *place.folder.parents) if f.is_relative_to(place.root))
     paths = filter(os.path.isfile, (folder / name for folder in folders for name in FILES))
     lines = [line for path in paths for line in _lines(path, path.stat().st_mtime_ns)]

@@ -53,7 +53,7 @@ def learn(library: Library, place: Place, lesson: Lesson, *, dry_run: bool = Fal
     row = Row(lesson.text, kind=lesson.kind, created_at=said_at)
     try:
         draft = library.draft(place.id, row, Trust.GENERATED, facts)
-    except (InvalidInput, SecretRefused):
+    except InvalidInput, SecretRefused:
         return False
     if dry_run:
         return not library.with_text(place.id, draft.row.content)

@@ -4,7 +4,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -20,7 +20,6 @@ from talaria_daemon.workspaces.registry import Place, Workspaces
 if TYPE_CHECKING:
     from talaria_daemon.curator.remote.client import Answer
 
-T = TypeVar("T")
 
 CURATE = "curate"
 BATCH = 20
@@ -99,7 +98,7 @@ class RemoteCurator:
         """Wait out a fault. Read jobs only after this, as they may be purged meanwhile."""
         self.stop.wait(max(self._failed_at + self._backoff - time.monotonic(), 0))
 
-    def spend(self, call: Callable[[], "Answer[T]"]) -> T:
+    def spend[T](self, call: Callable[[], Answer[T]]) -> T:
         """Make one call to the model. Raises Unavailable when it fails or the budget is used up."""
         from talaria_daemon.curator.remote.client import WastedCall
 

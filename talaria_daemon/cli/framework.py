@@ -83,7 +83,7 @@ class Commands:
         parser.set_defaults(run=run)
         return parser
 
-    def group(self, name: str, summary: str) -> "Commands":
+    def group(self, name: str, summary: str) -> Commands:
         return Commands(self._parser(name, summary))
 
     def _parser(self, name: str, summary: str) -> argparse.ArgumentParser:

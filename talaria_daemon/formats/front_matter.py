@@ -88,7 +88,7 @@ def _value(key: str, written: str, where: str) -> object:
         value = yaml.load(f"value: {indented.lstrip(' ')}", yaml.BaseLoader)["value"]
     except RecursionError:
         refuse(where, "this field is nested too deeply. Simplify it.", TooLarge)
-    except (yaml.YAMLError, ValueError, OverflowError):
+    except yaml.YAMLError, ValueError, OverflowError:
         if key == "tags":
             refuse(where, 'the tags are not a valid list. Write them like ["build", "ci"].')
         return plain

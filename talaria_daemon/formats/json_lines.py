@@ -61,7 +61,7 @@ def values(text: str, name: str, line: int = 1) -> Iterator[tuple[object, str]]:
                 cause = "a trailing comma before the bracket"
             cause += f" at line {line}, column {error.colno}"
             refuse(where, f"this is not valid JSON ({cause}). Fix or remove it.")
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             problem = "the JSON is nested too deeply or holds a huge number. Simplify it."
             refuse(where, problem, TooLarge)
         yield value, where

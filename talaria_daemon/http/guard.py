@@ -6,7 +6,7 @@ import json
 import re
 import secrets
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from aiohttp import web
@@ -16,8 +16,6 @@ from shomei_engine.storage.files import write_private
 
 _LOOPBACK = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?", re.IGNORECASE)
 _BODY_SECONDS = 30.0
-
-T = TypeVar("T")
 
 
 def is_local(request: web.BaseRequest) -> bool:
@@ -70,7 +68,7 @@ async def read_body(request: web.BaseRequest, limit: int) -> bytes:
                 body += chunk
                 if len(body) > limit:
                     raise too_large
-    except (TimeoutError, ConnectionError, web.RequestPayloadError):
+    except TimeoutError, ConnectionError, web.RequestPayloadError:
         raise InvalidInput("The request body did not arrive whole.") from None
     return bytes(body)
 
@@ -79,14 +77,14 @@ def parse_object(body: bytes) -> dict[str, Any]:
     """The standard parser, because it lets a lone surrogate through to where it can be named."""
     try:
         value = json.loads(body)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InvalidInput("The request body is not valid JSON.") from None
     if not isinstance(value, dict):
         raise InvalidInput("The request body must be a JSON object.")
     return value
 
 
-def validated(body: dict[str, Any], shape: type[T]) -> T:
+def validated[T](body: dict[str, Any], shape: type[T]) -> T:
     try:
         return msgspec.convert(body, shape)
     except msgspec.ValidationError as error:

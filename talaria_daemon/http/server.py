@@ -38,13 +38,13 @@ class Server:
         self._stopping = asyncio.Event()
 
     @cached_property
-    def _shomei(self) -> "ShomeiApi":
+    def _shomei(self) -> ShomeiApi:
         from talaria_daemon.http.shomei.app import ShomeiApi  # Most daemons never serve it.
 
         return ShomeiApi(self._talaria)
 
     @cached_property
-    def _page(self) -> "Page":
+    def _page(self) -> Page:
         from talaria_daemon.http.page.app import Page
 
         return Page(self._talaria)

@@ -37,7 +37,7 @@ def greet(reader: BinaryIO, writer: BinaryIO) -> list[bytes]:
     for line in reader:
         try:
             message = msgspec.json.decode(line, type=_Message)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return [*handshake, line]
         version, asks = message.params.get("protocolVersion"), message.id is not None
         match message.method, asks, bool(handshake):

@@ -55,7 +55,7 @@ def _tracked(word: str, place: Place) -> str | None:
         return None
     try:
         listing = _listing(place.root, (place.checkout.git_dir / "index").stat().st_mtime_ns)
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return None
     ending = f"/{word}\0".encode()
     if listing.count(ending) != 1:

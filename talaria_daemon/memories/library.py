@@ -115,14 +115,14 @@ class Library:
         )
         return Draft(workspace_id, row, trust, facts)
 
-    def encode(self, draft: Draft) -> "Features":
+    def encode(self, draft: Draft) -> Features:
         """The slow step, to be taken before the writer lock."""
         return self.vault.search.encode(draft.content.searchable)
 
     def store(
         self,
         draft: Draft,
-        features: "Features | None",
+        features: Features | None,
         *,
         over: Memory | None = None,
         origins: Collection[str] = (),

@@ -29,7 +29,7 @@ def without_private(text: str) -> str:
 
 
 class Screen:
-    def __init__(self, scanner: "Part[Scanner]", tenant: "Tenant") -> None:
+    def __init__(self, scanner: Part[Scanner], tenant: Tenant) -> None:
         self._scanner, self._tenant = scanner, tenant
 
     @property
@@ -44,7 +44,7 @@ class Screen:
     def exemptions(self, values: Iterable[str]) -> tuple[str, ...]:
         return tuple(self._tenant.fingerprint("not a secret", value) for value in values)
 
-    def check(self, row: "Row", exempt: Collection[str] = ()) -> tuple[str, ...]:
+    def check(self, row: Row, exempt: Collection[str] = ()) -> tuple[str, ...]:
         """For an explicit write. Gives the exemptions that the row needed."""
         needed = []
         for name, text in (

@@ -106,7 +106,7 @@ def sighted(sightings: tuple[Sighting, ...], new: Sighting) -> tuple[Sighting, .
 
 
 def _judge(
-    library: Library, draft: Draft, features: "Features", own_seq: int = 0
+    library: Library, draft: Draft, features: Features, own_seq: int = 0
 ) -> list[_Neighbour]:
     from talaria_daemon.curator.relations.verdicts import Relation, relate  # Needs numpy.
 

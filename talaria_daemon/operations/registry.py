@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeVar, get_type_hints
+from typing import Any, Literal, NamedTuple, get_type_hints
 
 import msgspec
 
@@ -14,7 +14,6 @@ from talaria_daemon.service import Core, Talaria
 from talaria_daemon.workspaces.registry import GLOBAL, Place
 
 Reply = dict[str, Any]
-F = TypeVar("F", bound=Callable[..., Reply])
 
 
 class Request(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -94,7 +93,7 @@ class Operation(NamedTuple):
 OPERATIONS: dict[str, Operation] = {}
 
 
-def operation(name: str, *, user_only: bool = False) -> Callable[[F], F]:
+def operation[F: Callable[..., Reply]](name: str, *, user_only: bool = False) -> Callable[[F], F]:
     """Serve a function as `POST /control/v1/operations/NAME`. Its first parameter is the `Call`."""
 
     def register(function: F) -> F:

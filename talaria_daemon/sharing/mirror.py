@@ -11,7 +11,6 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from shomei_engine.errors import Conflict, Error
 from shomei_engine.jobs import Jobs
@@ -24,8 +23,6 @@ from talaria_daemon.sharing.intake import BATCH, Intake
 from talaria_daemon.sharing.marks import Marks
 from talaria_daemon.sharing.pairing import Paired, Pairing, gist, shared
 from talaria_daemon.workspaces.registry import Place
-
-T = TypeVar("T")
 
 
 class Mirror:
@@ -79,7 +76,7 @@ class Mirror:
         try:
             self.folder.remove_draft()
             self._remove_barred(self._read(self.folder.listing()), families, edited_too=True)
-        except (OSError, Error):
+        except OSError, Error:
             self.not_erased.append(".")
 
     def sync(self, place: Place | None, *, restore: bool = False) -> None:
@@ -214,7 +211,7 @@ class Mirror:
                 self.folder.remove(paired.file)
                 self.erased.append(paired.file.name)
                 self._removed.add(self._pairing.owner(paired))
-            except (OSError, Conflict):
+            except OSError, Conflict:
                 self.not_erased.append(paired.file.name)
         return kept
 
@@ -231,7 +228,7 @@ class Mirror:
             by_owner[self._pairing.owner(paired)].append(paired)
         return by_owner
 
-    def _batches(self, items: Sequence[T]) -> Iterator[Sequence[T]]:
+    def _batches[T](self, items: Sequence[T]) -> Iterator[Sequence[T]]:
         for start in range(0, len(items), BATCH):
             if self._stopping.is_set():
                 return

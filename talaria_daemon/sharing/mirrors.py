@@ -113,7 +113,7 @@ class Mirrors:
         if self.settings:
             self._worker.occasionally("all", self._catch_up)
 
-    def mirror(self, setting: Setting) -> "Mirror":
+    def mirror(self, setting: Setting) -> Mirror:
         from talaria_daemon.sharing.mirror import Mirror  # Brings in the YAML parser.
 
         key = setting.workspace_id, setting.path

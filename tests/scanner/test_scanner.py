@@ -46,7 +46,7 @@ def test_credentials_are_redacted_for_good(scanner, name, section):
     _, texts, secrets = zip(*samples.credentials(name, section, seed=2), strict=True)
     with ThreadPoolExecutor(4) as pool:
         redacted = list(pool.map(scanner.redact, texts))
-    assert sum(map(samples.leaks, secrets, redacted)) <= 0.05 * len(texts)
+    assert sum(map(samples.leaks, secrets, redacted, strict=True)) <= 0.05 * len(texts)
     assert [text for text in redacted if scanner.find(text)] == []
 
 

@@ -104,7 +104,7 @@ def verify(context: Context, arguments: Arguments) -> None:
         raise NotFound(
             f"There is no file {arguments.file}. To save one: talaria receipts show ID --json"
         ) from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InvalidInput(f"{arguments.file} is not valid JSON.") from None
     pinned = arguments.pin or _own_key(context, data)
     checks = verify_document(document, pinned)

@@ -59,7 +59,7 @@ def setup(context: Context, arguments: Arguments) -> None:
     context.show(reply, "")
 
 
-def _plan(context: Context, agents: "list[Agent]", *, trust: bool) -> "list[Edit]":
+def _plan(context: Context, agents: list[Agent], *, trust: bool) -> list[Edit]:
     """Every file is read and checked before any is written."""
     from functools import partial
 
@@ -76,13 +76,13 @@ def _plan(context: Context, agents: "list[Agent]", *, trust: bool) -> "list[Edit
     ]
 
 
-def _question(edits: "list[Edit]") -> str:
+def _question(edits: list[Edit]) -> str:
     """The files are named again, since the diffs are longer than a screen."""
     return "".join(f"To change: {edit.path}\n" for edit in edits) + "Make these edits?"
 
 
 def _install(
-    context: Context, arguments: Arguments, agents: "list[Agent]", edits: "list[Edit]"
+    context: Context, arguments: Arguments, agents: list[Agent], edits: list[Edit]
 ) -> None:
     from talaria_daemon.cli.checks import check_hook
     from talaria_daemon.launch import install_hook, write_default_config
@@ -132,7 +132,7 @@ def ensure_model(context: Context, *, again: bool = False) -> None:
         context.note(f"{error} Until then, search is by keywords only.")
 
 
-def _offer_approval(context: Context, agent: "Agent") -> None:
+def _offer_approval(context: Context, agent: Agent) -> None:
     if not context.interactive:
         return
     edits = _plan(context, [agent], trust=True)
@@ -145,7 +145,7 @@ def _offer_approval(context: Context, agent: "Agent") -> None:
             edit.apply()
 
 
-def _offer_backfill(context: Context, agents: "list[Agent]") -> None:
+def _offer_backfill(context: Context, agents: list[Agent]) -> None:
     count = sum(1 for agent in agents for _ in agent.transcripts())
     if not count or not context.asks(
         f"Learn from your {counted(count, 'past session')}, on this machine?", True
@@ -162,9 +162,7 @@ def _offer_backfill(context: Context, agents: "list[Agent]") -> None:
         walk(context, best)
 
 
-def _remove(
-    context: Context, arguments: Arguments, agents: "list[Agent]", edits: "list[Edit]"
-) -> None:
+def _remove(context: Context, arguments: Arguments, agents: list[Agent], edits: list[Edit]) -> None:
     from talaria_daemon.agents.registry import AGENTS
     from talaria_daemon.launch import remove_hook
 

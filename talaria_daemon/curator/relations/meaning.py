@@ -97,7 +97,7 @@ def meaning_features(
         for side, shares in zip(sides, roles, strict=True)
     ]
     own = np.outer(~same.any(axis=1), ~same.any(axis=0))
-    features = {
+    features: dict[str, float | np.float32] = {
         "cosine": meanings.cosine(old.text, new.text),
         "frame_cosine": meanings.cosine(*frames),
         "own_cosine": meanings.cosine(_join(gone), _join(added)),

@@ -74,7 +74,7 @@ class Statement(msgspec.Struct, frozen=True):
     def keys(self) -> set[str]:
         return {term.key for term in self.terms}
 
-    def beyond(self, other: "Statement") -> list[Term]:
+    def beyond(self, other: Statement) -> list[Term]:
         """The terms that the other statement lacks."""
         keys = other.keys
         return [term for term in self.terms if term.key not in keys]

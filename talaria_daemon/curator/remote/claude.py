@@ -59,7 +59,7 @@ def _reply(output: bytes) -> Reply:
         # With `verbose` in the user's settings, the result ends a list of every message.
         printed = msgspec.json.decode(output, type=_Result | list[_Result])
         result = printed[-1] if isinstance(printed, list) else printed
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         result = _Result(is_error=True, result=output.decode(errors="replace"))
     tokens = sum(msgspec.structs.astuple(result.usage))
     if result.is_error and not tokens:

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -13,15 +13,13 @@ from talaria_daemon.curator.remote.exchange import Question, Reply
 from talaria_daemon.curator.remote.openai import ask_server
 from talaria_daemon.curator.remote.settings import CuratorSettings
 
-T = TypeVar("T")
-
 _BACKENDS = {"claude": ask_claude, "codex": ask_codex, "openai": ask_server}
 # For a server that reports no usage. On the low side, so that the budget errs towards stopping.
 _CHARS_PER_TOKEN = 3
 _STOP_POLL_SECONDS = 0.05
 
 
-class Answer(msgspec.Struct, Generic[T], frozen=True):
+class Answer[T](msgspec.Struct, frozen=True):
     value: T
     tokens: int
 
@@ -34,7 +32,7 @@ class WastedCall(Unavailable):
         self.tokens = tokens
 
 
-def ask(
+def ask[T](
     settings: CuratorSettings,
     instructions: str,
     text: str,
@@ -62,7 +60,7 @@ def ask(
             "raise curator.timeout_seconds, or choose a faster curator.model.",
             tokens,
         ) from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise WastedCall(
             "The curator did not answer in the JSON that was asked for. Check that it is logged "
             "in, and that curator.model supports structured output.",

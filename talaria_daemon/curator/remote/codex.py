@@ -94,7 +94,7 @@ def _mcp_servers_off(home: Path) -> str:
             names.update(msgspec.convert(config, _Config).mcp_servers)
         except FileNotFoundError:
             continue
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise Unavailable(f"The curator cannot read Codex's settings. Fix {path}.") from None
     # One inline table, because a dotted path cannot spell a name that holds a dot.
     servers = ",".join(f"{_toml_string(name)}={{enabled=false}}" for name in sorted(names))

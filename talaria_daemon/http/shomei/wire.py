@@ -96,7 +96,7 @@ def query(request: web.BaseRequest) -> dict[str, str]:
 def decode_object(body: bytes) -> object:
     try:
         return msgspec.json.decode(body or b"{}")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InvalidInput("invalid JSON body") from None
 
 
