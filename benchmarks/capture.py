@@ -1,16 +1,13 @@
-"""Measures capture, updates and backfill through the installed hook, with default settings.
-
-Run from the repository's root: `python -m benchmarks.capture EVAL_FOLDER`.
-"""
+"""Measures capture, updates and backfill through the installed hook, with default settings."""
 
 import json
 import random
-import sys
 import time
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import batched
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,6 +18,7 @@ from tests.support.sessions import Session
 Row = dict[str, Any]
 
 # A working session: each request is followed by many commands, whose output is most of the file.
+_TURNS = 40
 _COMMANDS_A_TURN = 12
 _OUTPUT_LINES = (5, 250)
 _REQUESTS = (
@@ -31,12 +29,14 @@ _REQUESTS = (
 )
 
 
-def measure_capture(folder: Path) -> Row:
+def measure_capture(messages: Path) -> Row:
     """Each message is the only prompt of a session, in a workspace of its own."""
     counts: Counter[str] = Counter()
+    passed_over = []
     with _installed() as talaria:
-        for row in _rows(folder / "capture-messages.jsonl"):
+        for row in _rows(messages):
             kept = " ".join(_listed_after(talaria, talaria.new_repo(), row["text"])).casefold()
+            passed_over += [] if kept else [row["text"]]
             whole = all(part.casefold() in kept for part in row["must_mention"])
             counts.update(
                 messages=1,
@@ -49,6 +49,7 @@ def measure_capture(folder: Path) -> Row:
         "recall": _share(counts["rightly_kept"], counts["labelled"]),
         "precision": _share(counts["rightly_kept"], counts["kept"]),
         "false_keeps": _share(counts["falsely_kept"], counts["messages"] - counts["labelled"]),
+        "passed_over": passed_over,
         **{name: int(count) for name, count in counts.items()},
     }
 
@@ -68,23 +69,32 @@ def measure_updates(folder: Path) -> Row:
         }
 
 
-def measure_backfill(megabytes: int = 200) -> Row:
-    """`talaria backfill` over generated sessions of both agents that hold nothing to learn."""
+def short_requests() -> Iterator[str]:
+    chance = random.Random(0)
+    while True:
+        yield chance.choice(_REQUESTS).format(f"part{chance.randrange(10_000)}")
+
+
+def measure_backfill(requests: Iterable[str], megabytes: int) -> Row:
+    """`talaria backfill` over generated sessions of both agents, in which these are typed."""
     chance = random.Random(0)
     with _installed() as talaria:
         _listed_after(talaria, talaria.new_repo(), "We use tabs.")  # Loads the models.
-        size = sessions = 0
-        while size < megabytes * 1e6:
+        size = sessions = typed = 0
+        for turns in batched(requests, _TURNS, strict=False):
             session = Session(talaria, ("codex", "claude")[sessions % 2], days_ago=3)
-            _fill(session, chance, turns=40)
-            size, sessions = size + session.path.stat().st_size, sessions + 1
+            _fill(session, chance, turns)
+            size += session.path.stat().st_size
+            sessions, typed = sessions + 1, typed + len(turns)
+            if size >= megabytes * 1e6:
+                break
         started = time.perf_counter()
         learned = talaria.json("backfill")["learned"]
         seconds = time.perf_counter() - started
     return {
         "mb_per_second": round(size / 1e6 / seconds, 1),
         "megabytes": round(size / 1e6),
-        "sessions": sessions,
+        "messages": typed,
         "learned": len(learned),
     }
 
@@ -130,10 +140,10 @@ def _listed_after(talaria: Installation, repo: Path, prompt: str) -> list[str]:
     return list(talaria.contents(cwd=repo))
 
 
-def _fill(session: Session, chance: random.Random, turns: int) -> None:
-    for _ in range(turns):
+def _fill(session: Session, chance: random.Random, requests: Iterable[str]) -> None:
+    for request in requests:
         name = f"part{chance.randrange(10_000)}"
-        session.say(chance.choice(_REQUESTS).format(name))
+        session.say(request)
         for _ in range(_COMMANDS_A_TURN):
             line = f'    result = check("{name}", limit={chance.randrange(100)})  # as before\n'
             session.run(f"cat src/{name}.py", 0, line * chance.randint(*_OUTPUT_LINES))
@@ -157,9 +167,3 @@ def _rows(path: Path) -> list[Row]:
 
 def _share(part: int, whole: int) -> float | None:
     return round(part / whole, 4) if whole else None
-
-
-if __name__ == "__main__":
-    sets = Path(sys.argv[1])
-    results = {"capture": measure_capture(sets), "updates": measure_updates(sets)}
-    print(json.dumps(results | {"backfill": measure_backfill()}, indent=2))

@@ -1,6 +1,6 @@
 """The measurements of capture.py as a section, each beside its target."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from benchmarks import capture
@@ -8,24 +8,32 @@ from benchmarks.report import Figure
 from benchmarks.run import Run
 
 _SETS = ("capture-messages.jsonl", "capture-updates.jsonl")
+# Optional, and shaped like capture-messages.jsonl.
+_REAL = "real-messages.jsonl"
 _QUICK_ROWS = 3
 
 
 def measure(run: Run) -> Iterator[Figure]:
-    read = capture.measure_backfill(run.scaled(200))
-    note = f"{read['megabytes']} MB of transcripts, {read['learned']} learned"
-    yield Figure("Backfill", read["mb_per_second"], "MB a second", note, at_least=100)
+    yield _backfill(run, "Backfill", capture.short_requests())
     if not (run.sets and all(map(run.files, _SETS))):
         yield Figure("Capture and updates", None, note="needs capture-*.jsonl in --eval")
         return
     folder = _shortened(run.sets, run.folder()) if run.quick else run.sets
 
-    kept = capture.measure_capture(folder)
+    kept = capture.measure_capture(folder / _SETS[0])
     right, others = kept["rightly_kept"], kept["messages"] - kept["labelled"]
     yield Figure("Capture recall", kept["recall"], "", f"{right} of {kept['labelled']}", 0.70)
     yield Figure("Capture precision", kept["precision"], "", f"{right} of {kept['kept']}", 0.95)
     note = f"{kept['falsely_kept']} of {others}"
     yield Figure("False keeps", kept["false_keeps"], "", note, at_most=0.01)
+
+    if (folder / _REAL).exists():
+        real = capture.measure_capture(folder / _REAL)
+        note = f"{real['falsely_kept']} of {real['messages'] - real['labelled']}"
+        yield Figure("False keeps, real messages", real["false_keeps"], "", note, at_most=0.01)
+        note = f"{real['rightly_kept']} of {real['labelled']}"
+        yield Figure("Capture recall, real messages", real["recall"], "", note)
+        yield _backfill(run, "Backfill, real messages", real["passed_over"])
 
     for how, found in capture.measure_updates(folder).items():
         for name, pairs, least, most in (
@@ -36,6 +44,12 @@ def measure(run: Run) -> Iterator[Figure]:
         ):
             note = f"{found[pairs]} pairs"
             yield Figure(f"Updates, {how}: {name}", found[name], "", note, least, most)
+
+
+def _backfill(run: Run, name: str, requests: Iterable[str]) -> Figure:
+    read = capture.measure_backfill(requests, run.scaled(200))
+    note = f"{read['megabytes']} MB, {read['messages']} messages, {read['learned']} learned"
+    return Figure(name, read["mb_per_second"], "MB a second", note, at_least=100)
 
 
 def _shortened(sets: Path, folder: Path) -> Path:

@@ -1,7 +1,6 @@
 """Reads a turn for its gist: whether it asks for something, what is done and what remains."""
 
 import re
-import textwrap
 
 _PART_CHARACTERS = 400
 # Shorter than this, a text may be a mere nod such as "yes, do it" or "You're welcome!".
@@ -58,4 +57,6 @@ def done_and_remaining(reply: str) -> tuple[str, str]:
 
 def shortened(text: str) -> str:
     text = " ".join(text[: _PART_CHARACTERS * 4].split())
-    return text if len(text) <= _PART_CHARACTERS else textwrap.wrap(text, _PART_CHARACTERS)[0] + "…"
+    if len(text) <= _PART_CHARACTERS:
+        return text
+    return text[:_PART_CHARACTERS].rsplit(" ", 1)[0] + "…"

@@ -26,18 +26,20 @@ class Classifier(Struct, frozen=True):
     passage_hidden: Floats
     passage_output: Floats
     thresholds: Floats
-    """The scores needed to be worth reading, to be kept, and to be kept on words alone."""
+    """The scores to pass by words, by reading and in context; and by words with no model."""
 
     def by_words(self, features: Sparse) -> float:
         """How durable a sentence is, judged without the embedding model."""
         return _linear(self.words, features)
 
-    def by_reading(self, by_words: float, sentence: Floats, passage: Floats) -> float:
-        """The networks' scores for a sentence and its passage, mixed with its score by words."""
-        own = _network(self.sentence_hidden, self.sentence_output, sentence)
-        around = _network(self.passage_hidden, self.passage_output, passage)
+    def by_reading(self, by_words: float, sentence: Floats) -> float:
+        """The network's score for a sentence, mixed with its score by words."""
         # The linear head is the less accurate and the more sure of itself, so it counts for half.
-        return (own + around + by_words / 2) / 2
+        return _network(self.sentence_hidden, self.sentence_output, sentence) + by_words / 2
+
+    def in_context(self, by_reading: float, passage: Floats) -> float:
+        """That score, mixed with the one for the sentence's passage."""
+        return (by_reading + _network(self.passage_hidden, self.passage_output, passage)) / 2
 
     def belongs(self, features: Sparse) -> float:
         """Whether a clause is part of the durable statement that it is in or beside."""

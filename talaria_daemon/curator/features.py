@@ -1,15 +1,18 @@
 """What the classifier sees of a sentence: its words, its shape and its surroundings, hashed."""
 
 import re
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise, repeat
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
 # Few enough to ship, and enough that the common features seldom collide.
-BUCKETS = 1 << 17
+BUCKETS = 1 << 18
+
+# Seeds, so that the same words in another role fall in another bucket.
+_WORDS, _SHAPE, _PLACE, _NEAR = range(4)
 
 Sparse = tuple[NDArray[np.int64], NDArray[np.float32]]
 """Buckets and their values. A bucket that is listed twice counts twice."""
@@ -46,18 +49,31 @@ def words(text: str) -> list[str]:
     return [_word(token) for token in _TOKEN.findall(text.replace("’", "'"))]
 
 
-def sentence_features(sentences: Sequence[list[str]], index: int) -> Sparse:
-    """Features of one of a message's sentences, for deciding whether it is durable."""
-    own = sentences[index]
-    others = [*sentences[max(0, index - 3) : index], *sentences[index + 1 : index + 4]]
-    place = [
-        f"sentences {len(sentences).bit_length()}",
-        f"first {index == 0} last {index == len(sentences) - 1}",
-        f"length {(len(own) ** 2).bit_length()}",
-    ]
-    around = {f"near {gram}" for other in others for gram in _grams(other, 2)}
-    shape = [f"shape {gram}" for gram in _grams(_shape(own), 4)]
-    return _hashed((_grams(own, 3), 1.0), (shape, 0.8), (place, 0.3), (around, 0.4))
+def without_names(text: str) -> str:
+    """Each identifier, path and address reduced to one mark."""
+    return _TOKEN.sub(lambda token: "`x`" if _NAME.search(token[0]) else token[0], text)
+
+
+def sentence_features(sentences: Sequence[list[str]]) -> list[Sparse]:
+    """Features of each of a message's sentences, for deciding whether it is durable."""
+    near = [_hashes(_grams(own, 2), _NEAR) for own in sentences] if len(sentences) > 1 else []
+    features = []
+    for index, own in enumerate(sentences):
+        place = [
+            f"sentences {len(sentences).bit_length()}",
+            f"first {index == 0} last {index == len(sentences) - 1}",
+            f"length {(len(own) ** 2).bit_length()}",
+        ]
+        others = [*near[max(0, index - 3) : index], *near[index + 1 : index + 4]]
+        features.append(
+            _scaled(
+                (_hashes(_grams(own, 3), _WORDS), 1.0),
+                (_hashes(_grams(_shape(own), 4), _SHAPE), 0.8),
+                (_hashes(place, _PLACE), 0.3),
+                (set().union(*others), 0.4),
+            )
+        )
+    return features
 
 
 def clause_features(clause: list[str], side: str, durable: list[str]) -> Sparse:
@@ -73,8 +89,11 @@ def clause_features(clause: list[str], side: str, durable: list[str]) -> Sparse:
         f"{side} beside length {len(durable).bit_length()}",
         *(f"{side} beside {word}" for word in durable if word in ("it", "that", "they", "them")),
     ]
-    shapes = [f"shape {gram}" for gram in _grams(shape, 3)]
-    return _hashed((_grams(clause, 2), 1.0), (shapes, 0.7), (place, 1.0))
+    return _scaled(
+        (_hashes(_grams(clause, 2), _WORDS), 1.0),
+        (_hashes(_grams(shape, 3), _SHAPE), 0.7),
+        (_hashes(place, _PLACE), 1.0),
+    )
 
 
 def _word(token: str) -> str:
@@ -92,24 +111,24 @@ def _shape(tokens: list[str]) -> list[str]:
 
 
 def _ending(word: str) -> str:
-    return next((f"_{end}" for end in ("ed", "ing") if word.endswith(end)), "_")
+    return "_ed" if word.endswith("ed") else "_ing" if word.endswith("ing") else "_"
 
 
-def _grams(tokens: list[str], longest: int) -> list[str]:
+def _grams(tokens: list[str], longest: int) -> Iterator[str]:
     padded = ["^", *tokens, "$"]
-    return [
-        " ".join(padded[start : start + size])
-        for size in range(1, longest + 1)
-        for start in range(len(padded) - size + 1)
-    ]
+    shifted = [padded[start:] for start in range(longest)]
+    runs = (zip(*shifted[:size], strict=False) for size in range(1, longest + 1))
+    return map(" ".join, chain.from_iterable(runs))
 
 
-def _hashed(*groups: tuple[Iterable[str], float]) -> Sparse:
-    """Each group of names is scaled to the length given with it."""
-    buckets: list[int] = []
-    values: list[float] = []
-    for names, length in groups:
-        found = sorted({crc32(name.encode(errors="replace")) % BUCKETS for name in names})
-        buckets += found
-        values += [length / len(found) ** 0.5 for _ in found]
-    return np.array(buckets, np.int64), np.array(values, np.float32)
+def _hashes(names: Iterable[str], group: int) -> set[int]:
+    # A lone surrogate can come only from between backticks, and such a token is a <name>.
+    return set(map(crc32, map(str.encode, names), repeat(group), strict=False))
+
+
+def _scaled(*groups: tuple[set[int], float]) -> Sparse:
+    """Each group of hashes is scaled to the length given with it."""
+    sizes = [len(hashes) for hashes, _ in groups]
+    values = np.array([length / (len(hashes) or 1) ** 0.5 for hashes, length in groups], np.float32)
+    hashes = np.fromiter(chain.from_iterable(hashes for hashes, _ in groups), np.int64, sum(sizes))
+    return hashes % BUCKETS, values.repeat(sizes)

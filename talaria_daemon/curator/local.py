@@ -9,10 +9,11 @@ from msgspec import Struct
 from shomei_engine.retrieval.model import Embedder, Floats, Reading
 from talaria_daemon.curator.classifier import Classifier, shipped_classifier
 from talaria_daemon.curator.extent import extents
-from talaria_daemon.curator.features import sentence_features, words
+from talaria_daemon.curator.features import sentence_features, without_names, words
 from talaria_daemon.curator.sentences import Span, own_sentences
 from talaria_daemon.curator.wording import (
     is_declared_rule,
+    is_edited_prose,
     is_temporary,
     kind_of,
     standing_alone,
@@ -27,6 +28,8 @@ _MOST_CANDIDATES = 8
 _PASSAGE_REACH = 2
 # The training set hides its rules and baits with look-alikes, so it undersells "from now on".
 _DECLARED_RULE_ALLOWANCE = 1.5
+# Within this margin, about half of the edited prose that passes is a reviewer's or an agent's.
+_EDITED_PROSE_PENALTY = 2.5
 
 Reader = Callable[[str], Reading]
 
@@ -70,34 +73,43 @@ def durable_scores(
     sentences: Sequence[Span], read: Reader | None, classifier: Classifier
 ) -> dict[int, float]:
     """The score of each sentence that is worth keeping, by its index."""
-    worth_reading, keep, keep_on_words = classifier.thresholds
-    tokens = [words(sentence.text) for sentence in sentences]
+    worth_reading, worth_context, keep, keep_on_words = classifier.thresholds.tolist()
+    texts = [sentence.text for sentence in sentences]
+    tokens = [words(text) for text in texts]
     scores = {
-        index: classifier.by_words(sentence_features(tokens, index))
-        for index, own in enumerate(tokens)
-        if len(own) >= _FEWEST_WORDS
+        index: classifier.by_words(features)
+        for index, features in enumerate(sentence_features(tokens))
+        if len(tokens[index]) >= _FEWEST_WORDS
     }
     best = sorted(scores, key=lambda index: -scores[index])[:_MOST_CANDIDATES]
     if read is None:
         return {index: scores[index] for index in best if scores[index] > keep_on_words}
+    if not (best := [index for index in best if scores[index] > worth_reading]):
+        return {}
 
     @cache
     def pieces(index: int) -> Floats:
-        return piece_vectors(sentences[index].text, read)
+        return piece_vectors(texts[index], read)
 
     kept = {}
     for index in best:
-        if scores[index] > worth_reading:
+        score = classifier.by_reading(scores[index], pieces(index))
+        if score > worth_context:
             around = np.concatenate([pieces(near) for near in passage(index, len(sentences))])
-            score = classifier.by_reading(scores[index], pieces(index), around)
-            if score > keep - _DECLARED_RULE_ALLOWANCE * is_declared_rule(sentences[index].text):
+            score = classifier.in_context(score, around)
+            score += _DECLARED_RULE_ALLOWANCE * is_declared_rule(texts[index])
+            score -= _EDITED_PROSE_PENALTY * is_edited_prose(texts, index)
+            if score > keep:
                 kept[index] = score
     return kept
 
 
 def piece_vectors(sentence: str, read: Reader) -> Floats:
-    """A sentence as the networks see it. A full stop says who is typing and nothing else."""
-    return read(sentence.rstrip(".") or sentence).piece_vectors
+    """A sentence as the networks see it.
+
+    A full stop says only who is typing, and a long path would be most of the pieces.
+    """
+    return read(without_names(sentence.rstrip(".") or sentence)).piece_vectors
 
 
 def passage(index: int, count: int) -> range:

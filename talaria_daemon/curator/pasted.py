@@ -25,6 +25,12 @@ _DOCUMENT_START = re.compile(
     | in\ \S{1,200}\ (?:around|at)\ lines?\ \d | comment\ on\ lines?\ """,
     re.VERBOSE | re.IGNORECASE,
 )
+# A review bot's comment opens with a bare title, above its severity or a paragraph of prose.
+_TITLE = re.compile(
+    r"""[^\r\n]{1,150} (?:\r?\n){1,2} \W{0,4} (?:High|Medium|Low|Critical)\ Severity
+    | [A-Z`][^\r\n.,?!:;]{15,100} (?:\r?\n){1,2} (?=[^\n]{80,1500}\.\r?$) [^\n]{20,300}?\.\ \S""",
+    re.VERBOSE | re.MULTILINE,
+)
 _SOURCE = r"""(?:readme|docs?|documentation|guide|guidelines|manual|wiki|changelog|notes|article
     |blog|post|e-?mail|slack|thread|ticket|issue|comments?|review(?:er)?|feedback|findings?|bot
     |bugbot|copilot|coderabbit|chatgpt|gemini|model|output|logs?|transcript|text|paragraph|snippet
@@ -73,7 +79,7 @@ def typed_lines(message: str) -> Iterator[tuple[int, int]]:
             line = raw.strip()
         if len(raw) > _LONGEST_TYPED_LINE:
             continue
-        if _DOCUMENT_START.match(line):
+        if _DOCUMENT_START.match(line) or _TITLE.match(message, match.start()):
             return
         listed = _LIST_MARK.match(raw)
         if not line or _MACHINE_LINE.match(line) or (raw.startswith(("   ", "\t")) and not listed):

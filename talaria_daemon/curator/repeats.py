@@ -43,11 +43,12 @@ _PRACTICES = _vocabulary(
 _EVERYDAY = _vocabulary(
     """pr test commit push fix check review comment diff show tell look file branch main first
     second last other same both what how why problem need thing way work go
-    about ask try not before after anything else"""
+    about ask try start not before after anything else"""
 )
 _MANNER = re.compile(
     r"^(?:use|don['’]?t|do not|never|always|avoid|(?:answer|reply|respond|write \w+) in)\b"
-    r"|\b(?:with|without|using|before|instead of|first$)|\s--?[a-z]|^run (?!the |all |it )",
+    r"|\b(?:with|without|using|before|instead of|first$)|\s--?[a-z]"
+    r"|^run (?!the |all |it |this |that )",
     re.IGNORECASE,
 )
 _HELD_BACK = re.compile(r"(?:don['’]?t|do not|never) (?:commit|push|merge)\b", re.IGNORECASE)

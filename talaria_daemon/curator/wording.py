@@ -1,6 +1,8 @@
 """Making a quoted statement stand alone, in the user's wording."""
 
 import re
+from collections.abc import Sequence
+from itertools import takewhile
 
 from talaria_daemon.curator.features import FUNCTION_WORDS, words
 from talaria_daemon.formats.rows import OrdinaryKind
@@ -36,6 +38,9 @@ _TEMPORARY = re.compile(
 _DECLARED_RULE = re.compile(
     r"^(?:\w{2,4},? )?we always\b|\bfrom now on\b(?! it)|\bgoing forward\b(?! with)", re.IGNORECASE
 )
+_PERSONAL = re.compile(r"\b(?:I|me|my|we|us|our|you|your|please|let['’]?s)\b", re.IGNORECASE)
+# People do type one or two short formal sentences, and seldom more.
+_PROSE_WORDS = 20
 _FAILURE = re.compile(
     r"\b(?:fails?|breaks?|crash(?:es)?|hangs?|deadlocks?|segfaults?|silently|times out|flaky"
     r"|gotcha|(?:doesn|don|won)['’]?t work)\b",
@@ -76,6 +81,18 @@ def is_temporary(text: str) -> bool:
 def is_declared_rule(sentence: str) -> bool:
     """Whether the user said in so many words that it holds beyond this task."""
     return bool(_DECLARED_RULE.search(sentence)) and not sentence.endswith("?")
+
+
+def is_edited_prose(sentences: Sequence[str], index: int) -> bool:
+    """Whether a sentence is in a run of formal, impersonal ones, as an unmarked paste would be."""
+
+    def is_formal(sentence: str) -> bool:
+        return sentence[-1] == "." and not (sentence[0].islower() or _PERSONAL.search(sentence))
+
+    if not (run := list(takewhile(is_formal, sentences[index:]))):
+        return False
+    run += takewhile(is_formal, reversed(sentences[:index]))
+    return len(run) > 1 and len(" ".join(run).split()) >= _PROSE_WORDS
 
 
 def kind_of(text: str) -> OrdinaryKind:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from talaria_daemon.curator.classifier import shipped_classifier
 from talaria_daemon.curator.local import curate, statements
-from talaria_daemon.curator.wording import kind_of, standing_alone
+from talaria_daemon.curator.wording import is_edited_prose, kind_of, standing_alone
 
 RULE = "We always use pnpm in this repo, never npm."
 MEBIBYTE = 1 << 20
@@ -103,6 +103,18 @@ def test_a_statement_that_names_its_subject_needs_no_reply():
     rule = "we use yarn in this repo and that command is banned"
     assert standing_alone(f"ok, also {rule},", "I ran `npm`.") is not None
     assert standing_alone("No default exports.", "") == "No default exports."
+
+
+def test_edited_prose_is_a_run_of_formal_impersonal_sentences():
+    review = [
+        "The upload call has no timeout, so a slow mirror can hold a worker for ever.",
+        "Outbound requests in this codebase go through `make_client`.",
+    ]
+    assert is_edited_prose(["valid?", *review], 2)
+    assert not is_edited_prose(["valid?", *review], 0)
+    assert not is_edited_prose([review[0], "We send requests through `make_client` here."], 1)
+    assert not is_edited_prose([sentence.lower() for sentence in review], 1)
+    assert not is_edited_prose(["Staging is read-only.", "Writes go to the sandbox."], 1)
 
 
 def test_kinds():

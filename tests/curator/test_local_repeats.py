@@ -38,6 +38,8 @@ def test_ways_of_working_are_found(message, requests):
         "check the PR comments",
         "show me the diff",
         "use the first one",
+        "start with that",
+        "run this application",
         "don't worry about it",
         "no problem",
         "never mind",

@@ -29,7 +29,9 @@ def sentences(message):
         f"the reviewer says: {RULE}",
         f"what do you make of this comment?\n\n{RULE}",
         f"[nitpick] {RULE}",
+        f"{RULE}\nHigh Severity\n\nThe job calls npm.",
         f"Wrong tool\n\nMedium Severity\n\n{RULE}",
+        f"valid?\nInstall step uses npm\nThe release job calls it, which ignores the lock. {RULE}",
         f"2026-01-02 10:00:00 WARN {RULE}",
         f"error: {RULE}",
         f'it printed "Stop. {RULE} Really."',
@@ -51,6 +53,7 @@ def test_pasted_text_is_not_the_users(message):
         f"Feedback:\n1. too long\n2. {RULE}",
         f"{RULE}\n\n## Their guide\nUse npm.",
         f"{RULE} The docs say: use npm.",
+        f"Please fix the install step.\nIt calls npm now, which ignores our lock file. {RULE}",
     ],
 )
 def test_the_users_words_beside_a_paste_are_found(message):

@@ -5,6 +5,7 @@ Run from the repository's root: `python -m training.capture.fit [--mistakes]`.
 
 import argparse
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -20,12 +21,16 @@ from training.capture.heads import fit_linear, fit_network
 from training.capture.labelled import Message, labelled_messages
 
 FOLDS = 5
+# Each fit holds about 2 GB.
+FITS_AT_ONCE = 2
 # The share of held-out negatives that may be kept, with the model and on words alone. These
-# negatives are written to be hard, so the share of everyday messages is lower.
+# negatives are written to be hard, so the share of real messages is lower.
 FALSE_KEEPS = 0.015
 FALSE_KEEPS_ON_WORDS = 0.01
 # Below this score by words, reading a sentence seldom lifts it over the threshold.
-WORTH_READING = -2.0
+WORTH_READING = -1.0
+# Below this score by reading, its passage seldom does.
+WORTH_CONTEXT = 0.0
 # A statement is whole if it has this share of the marked span's content words.
 WHOLE = 0.7
 
@@ -41,20 +46,22 @@ def fit(messages: Sequence[Message], read: Reader) -> Classifier:
         tokens = [words(sentence.text) for sentence in sentences]
         pieces = [piece_vectors(sentence.text, read) for sentence in sentences]
         labels = [message.marks(sentence) for sentence in sentences]
-        by_words += [(sentence_features(tokens, n), label) for n, label in enumerate(labels)]
+        by_words += zip(sentence_features(tokens), labels, strict=True)
         by_sentence += zip(pieces, labels, strict=True)
         for near in dict.fromkeys(passage(n, len(labels)) for n in range(len(labels))):
             within = slice(near.start, near.stop)
             by_passage.append((np.concatenate(pieces[within]), any(labels[within])))
         for text, label in _clause_examples(message):
-            by_words.append((sentence_features([words(text)], 0), label))
+            by_words.append((*sentence_features([words(text)]), label))
             by_sentence.append((piece_vectors(text, read), label))
     return Classifier(
-        fit_linear(by_words, freedom=30),
-        fit_linear([row for message in messages for row in _extent_examples(message)], freedom=3),
+        fit_linear(by_words, penalty=1 / 30),
+        fit_linear(
+            [row for message in messages for row in _extent_examples(message)], penalty=1 / 3
+        ),
         *fit_network(by_sentence, seed=0),
         *fit_network(by_passage, seed=1),
-        thresholds=np.array([WORTH_READING, -np.inf, -np.inf], np.float32),
+        thresholds=np.array([WORTH_READING, WORTH_CONTEXT, -np.inf, -np.inf], np.float32),
     )
 
 
@@ -86,13 +93,10 @@ def _extent_examples(message: Message) -> Iterator[tuple[Sparse, bool]]:
             yield edge_features(parts[: n + 1], "trailing"), n in marked
 
 
-def held_out(messages: Sequence[Message], groups: Sequence[set[str]], read: Reader) -> Judged:
-    """Judge each group of files by a classifier fitted on all the other files."""
-    judged = []
-    for files in groups:
-        classifier = fit([message for message in messages if message.file not in files], read)
-        judged += [(message, classifier) for message in messages if message.file in files]
-    return judged
+def held_out(messages: Sequence[Message], writers: Sequence[str], read: Reader) -> Judged:
+    """Judge these writers' messages by a classifier fitted on all the others'."""
+    classifier = fit([message for message in messages if message.writer not in writers], read)
+    return [(message, classifier) for message in messages if message.writer in writers]
 
 
 def threshold(judged: Judged, read: Reader | None, false_keeps: float) -> float:
@@ -138,26 +142,26 @@ def main() -> None:
     mistakes = parser.parse_args().mistakes
     read = cache(Embedder(fetch_model()).read_form)
     messages = labelled_messages()
-    files = sorted({message.file for message in messages})
+    writers = sorted({message.writer for message in messages})
     print(f"{len(messages)} messages, {sum(bool(m.durable) for m in messages)} with a durable span")
 
-    by_file = held_out(messages, [set(files[fold::FOLDS]) for fold in range(FOLDS)], read)
-    keep = threshold(by_file, read, FALSE_KEEPS)
-    keep_on_words = threshold(by_file, None, FALSE_KEEPS_ON_WORDS)
-    thresholds = np.array([WORTH_READING, keep, keep_on_words], np.float32)
+    with ThreadPoolExecutor(FITS_AT_ONCE) as pool:
+        whole = pool.submit(fit, messages, read)
+        folds = pool.map(lambda fold: held_out(messages, writers[fold::FOLDS], read), range(FOLDS))
+        judged = [pair for fold in folds for pair in fold]
+    keep = threshold(judged, read, FALSE_KEEPS)
+    keep_on_words = threshold(judged, None, FALSE_KEEPS_ON_WORDS)
+    thresholds = np.array([WORTH_READING, WORTH_CONTEXT, keep, keep_on_words], np.float32)
     print(f"thresholds: {keep:.2f} with the model, {keep_on_words:.2f} on words")
 
-    def closed(judged: Judged) -> Judged:
-        return [(message, replace(fitted, thresholds=thresholds)) for message, fitted in judged]
+    judged = [(message, replace(fitted, thresholds=thresholds)) for message, fitted in judged]
+    report("unseen writers", judged, read, mistakes)
+    report("unseen writers, words alone", judged, None, mistakes=False)
+    for writer in writers:
+        own = [pair for pair in judged if pair[0].writer == writer]
+        report(f"writer {writer}", own, read, mistakes=False)
 
-    report("unseen files", closed(by_file), read, mistakes)
-    report("unseen files, words alone", closed(by_file), None, mistakes=False)
-    # A file's first letter names its writer.
-    for writer in sorted({file[0] for file in files}):
-        by_writer = held_out(messages, [{file for file in files if file[0] == writer}], read)
-        report(f"unseen writer {writer}", closed(by_writer), read, mistakes=False)
-
-    arrays = asdict(replace(fit(messages, read), thresholds=thresholds))
+    arrays = asdict(replace(whole.result(), thresholds=thresholds))
     np.savez_compressed(WEIGHTS, **{name: a.astype(np.float16) for name, a in arrays.items()})
 
 

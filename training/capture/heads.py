@@ -21,8 +21,8 @@ _DROPPED_PIECES = 0.1
 _LABEL_DOUBT = 0.03
 
 
-def fit_linear(examples: Sequence[tuple[Sparse, bool]], freedom: float) -> Floats:
-    """Logistic regression, with the intercept last. `freedom` is scikit-learn's `C`."""
+def fit_linear(examples: Sequence[tuple[Sparse, bool]], penalty: float) -> Floats:
+    """Logistic regression, with the intercept last."""
     rows, labels = zip(*examples, strict=True)
     buckets, values = zip(*rows, strict=True)
     starts = np.cumsum([0, *map(len, buckets)])
@@ -30,7 +30,7 @@ def fit_linear(examples: Sequence[tuple[Sparse, bool]], freedom: float) -> Float
         (np.concatenate(values), np.concatenate(buckets), starts), shape=(len(rows), BUCKETS)
     )
     matrix.sum_duplicates()
-    model = LogisticRegression(C=freedom, solver="liblinear", random_state=0).fit(matrix, labels)
+    model = LogisticRegression(alpha=penalty, solver="newton-cg").fit(matrix, labels)
     return np.append(model.coef_[0], model.intercept_).astype(np.float32)
 
 

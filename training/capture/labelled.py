@@ -13,7 +13,7 @@ _LEAST_OVERLAP = 12
 
 
 class Message(Struct, frozen=True):
-    file: str
+    writer: str
     text: str
     durable: tuple[Span, ...]
 
@@ -32,18 +32,18 @@ class Message(Struct, frozen=True):
 
 def labelled_messages() -> list[Message]:
     return [
-        _parsed(path.stem, line)
+        _parsed(path.name[0], line)
         for path in sorted(FOLDER.glob("*.txt"))
         for line in path.read_text(encoding="utf-8").splitlines()
         if line
     ]
 
 
-def _parsed(file: str, line: str) -> Message:
+def _parsed(writer: str, line: str) -> Message:
     text = ""
     durable = []
     for index, part in enumerate(re.split("[⟦⟧]", line.replace("\\n", "\n"))):
         if index % 2:
             durable.append(Span(len(text), part))
         text += part
-    return Message(file, text, tuple(durable))
+    return Message(writer, text, tuple(durable))

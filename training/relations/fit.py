@@ -122,7 +122,7 @@ def roles(block: Block, meanings: Meanings) -> Iterator[tuple[Floats, int]]:
 
 def fit_roles(blocks: list[Block], meanings: Meanings) -> Layer:
     traits, labels = zip(*(row for block in blocks for row in roles(block, meanings)), strict=True)
-    model = LogisticRegression(C=0.2, max_iter=500).fit(traits, labels)
+    model = LogisticRegression(alpha=5, max_iter=500).fit(traits, labels)
     return layer(model.coef_.T, model.intercept_)
 
 
