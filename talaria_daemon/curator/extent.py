@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from talaria_daemon.curator.classifier import Classifier
-from talaria_daemon.curator.features import Sparse, clause_features, words
+from talaria_daemon.curator.features import FUNCTION_WORDS, Sparse, clause_features, words
 from talaria_daemon.curator.sentences import Span, clauses
 
 # A paragraph of rules is several memories, each of which can be served or retired alone.
@@ -14,6 +14,7 @@ _LEANS_BACK = re.compile(
     r"(?:it|its|they|that|those|otherwise|because|instead|the reason)\b",
     re.IGNORECASE,
 )
+_REJECTS = re.compile(r"we (?:don['’]?t|do not|never) use\b", re.IGNORECASE)
 
 
 def extents(
@@ -25,7 +26,8 @@ def extents(
         return classifier.belongs(neighbour_features(sentences, index, side)) > 0
 
     def leans(index: int) -> bool:
-        return bool(_LEANS_BACK.match(sentences[index].text))
+        sentence = sentences[index]
+        return bool(_LEANS_BACK.match(sentence.text)) or _is_choice(sentences[index - 1], sentence)
 
     def adjacent(index: int) -> bool:
         return message[sentences[index].end : sentences[index + 1].start] in (" ", "  ")
@@ -60,8 +62,15 @@ def edge_features(parts: Sequence[Span], side: str) -> Sparse:
     return clause_features(words(edge.text), side, words(inner.text))
 
 
+def _is_choice(first: Span, second: Span) -> bool:
+    """In "no, vitest. we don't use jest", the bare name is the half that matters."""
+    return bool(_REJECTS.match(second.text)) and len(set(words(first.text)) - FUNCTION_WORDS) == 1
+
+
 def _trimmed(parts: list[Span], classifier: Classifier) -> list[Span]:
     while len(parts) > 1 and classifier.belongs(edge_features(parts, "leading")) < 0:
+        if _is_choice(parts[0], parts[1]):
+            break
         parts = parts[1:]
     while len(parts) > 1 and classifier.belongs(edge_features(parts, "trailing")) < 0:
         parts = parts[:-1]

@@ -20,6 +20,7 @@ def texts(message, embedder, **options):
     ("message", "key"),
     [
         ("no, we use httpx in this codebase, not requests", "httpx"),
+        ("no, vitest. we dont use jest", "vitest"),
         ("Database migrations are managed with dbmate.", "dbmate"),
         ("We chose NATS over Kafka because the team is too small to run brokers.", "too small"),
         ("Never edit files under gen/, they are overwritten by the build.", "gen/"),
