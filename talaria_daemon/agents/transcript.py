@@ -25,8 +25,8 @@ from talaria_daemon.agents.events import (
 
 # Room for a prompt with a pasted screenshot. A longer line is a tool's output.
 MAX_LINE_BYTES = 8 * 2**20
-# Some milliseconds of reading, so that the caller can save its place and give way often.
-BATCH_BYTES = 2 * 2**20
+# About 15 ms of reading. The caller gives way between batches, and has some fixed work for each.
+BATCH_BYTES = 8 * 2**20
 # Several lines' worth, with their ids and times, which any rewrite would move or change.
 _DIGEST_BYTES = 4096
 # More calls than an agent has in flight. The oldest beyond it will never get an answer.

@@ -29,7 +29,7 @@ MESSAGE, TRANSCRIPT = "message", "transcript"
 _TURN_SECONDS = 0.25
 # A backfill stores its place after this many batches, since a commit costs more than reading one.
 # If it is interrupted they are read again, which teaches nothing twice.
-_PORTIONS_A_COMMIT = 16
+_PORTIONS_A_COMMIT = 10
 # File times come from a coarser clock than ours.
 _CLOCK_SLACK = 2.0
 # When the last look seems to lie in the future, the clock was wrong then or is now. This much is
