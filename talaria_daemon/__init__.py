@@ -1,3 +1,3 @@
 """Talaria: memory for coding agents that its user can trust."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
