@@ -27,9 +27,9 @@ from talaria_daemon.workspaces.registry import Place, Workspaces
 MESSAGE, TRANSCRIPT = "message", "transcript"
 # How long one transcript may keep the queue to itself before it lets other jobs have a turn.
 _TURN_SECONDS = 0.25
-# A backfill stores its place after this many batches, since a commit costs more than reading one.
-# If it is interrupted they are read again, which teaches nothing twice.
-_PORTIONS_A_COMMIT = 10
+# A backfill stores its place after this many batches or turns, since a commit can cost more than
+# reading one. If it is interrupted they are read again, which teaches nothing twice.
+_PORTIONS_A_COMMIT, _TURNS_A_COMMIT = 10, 500
 # File times come from a coarser clock than ours.
 _CLOCK_SLACK = 2.0
 # When the last look seems to lie in the future, the clock was wrong then or is now. This much is
@@ -157,7 +157,8 @@ class Capture:
                     sessions.update(s.seen.session for s in portion.stretches if s.turns)
                     yield from portion.stretches
                     studied += [] if dry_run else [portion]
-                    if len(studied) == _PORTIONS_A_COMMIT:
+                    turns = sum(len(s.turns) for held in studied for s in held.stretches)
+                    if len(studied) == _PORTIONS_A_COMMIT or turns >= _TURNS_A_COMMIT:
                         self._finish(studied)
                         studied = []
             self._finish(studied)

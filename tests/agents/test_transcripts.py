@@ -12,6 +12,7 @@ from shomei_engine.errors import NotFound
 from talaria_daemon.agents.command_output import MAX_CHARACTERS, what_matters
 from talaria_daemon.agents.events import Command, UserMessage, Watermark
 from talaria_daemon.agents.registry import AGENTS
+from talaria_daemon.agents.transcript import BATCH_BYTES
 from tests.support.outside import SHARED
 
 CODEX, CLAUDE = AGENTS["codex"], AGENTS["claude"]
@@ -211,7 +212,7 @@ def test_a_huge_line_is_skipped_without_being_held(path):
 
 
 def test_a_long_file_comes_in_batches(path):
-    path.write_bytes(encode(claude("user", f"{n} {'x' * 50_000}") for n in range(100)))
+    path.write_bytes(encode(claude("user", f"{n} {'x' * (BATCH_BYTES // 40)}") for n in range(100)))
     batches = list(CLAUDE.read(path, None))
     assert len(batches) == 3
     assert len(batches[0].events) + len(read(CLAUDE, path, batches[0].mark)[0]) == 100

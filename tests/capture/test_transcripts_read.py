@@ -110,6 +110,17 @@ def test_backfill_has_a_dry_run_progress_and_true_dates(install):
     assert talaria.contents(cwd=other) == [PUSHING]
 
 
+def test_backfill_keeps_its_place_in_every_session_and_the_last_handoff(install):
+    talaria = install()
+    for number in range(25):
+        Session(talaria, days_ago=3 - number / 10).say(f"why does test {number} fail on arm?")
+    assert talaria.json("backfill")["sessions"] == 25
+    assert talaria.json("backfill")["sessions"] == 0
+    assert [note["goal"] for note in talaria.op("handoff", every_branch=True)["items"]] == [
+        "why does test 24 fail on arm?"
+    ]
+
+
 def test_a_pause_holds_for_hooks_catch_up_and_backfill(talaria):
     talaria.add("The staging database listens on port 5433.")
     talaria.run("workspace", "pause")
