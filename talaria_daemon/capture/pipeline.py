@@ -166,6 +166,7 @@ class Capture:
         return sessions, list(dict.fromkeys(self.study(stretches(), dry_run=dry_run)))
 
     def _finish(self, portions: Sequence[Portion]) -> None:
+        self._pause()
         with self._library.vault.transaction():
             for portion in portions:
                 for stretch in portion.stretches:

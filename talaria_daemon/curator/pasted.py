@@ -42,9 +42,12 @@ _INTRODUCTION = re.compile(
     | \b(?:here(?:['’]?s|\ is|\ are)|from(?!\ now)|got|another(?!\ thing)|these|following|per|their
         |this(?!\ (?:repo|project|codebase)))\b[^:.!?]{{0,40}}\b{_SOURCE}\b[^:.!?]{{0,40}}:(?:\s|$)
     | ^\W{{0,2}}(?:\w{{1,20}}\ )?
-        (?:readme|comment|reviewer|\w{{0,9}}bot|copilot|coderabbit|output|\w{{1,30}}\.md):(?:\s|$)
-    | ^[^.]{{0,40}}\b(?:this|these|another|following|here(?:['’]?s|\ is))\ (?:\w{{1,12}}\ ){{0,2}}
-        (?:comments?|feedback|review|findings?|readme|\w{{1,30}}\.md)[?.]?\s{{0,4}}$""",
+        (?:readme|comment|reviewer|\w{{0,9}}bot|copilot|coderabbit|output|\w{{1,30}}\.md):(?:\s|$)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_INTRODUCING_LINE = re.compile(
+    r"""[^.]{0,40}\b(?:this|these|another|following|here(?:['’]?s|\ is))\ (?:\w{1,12}\ ){0,2}
+        (?:comments?|feedback|review|findings?|readme|\w{1,30}\.md)[?.]?\s{0,4}$""",
     re.VERBOSE | re.IGNORECASE,
 )
 _OWN_WORDS = re.compile(r"\bI(?:['’]ve| have)? (?:\w{1,12} )?$", re.IGNORECASE)
@@ -89,7 +92,7 @@ def typed_lines(message: str) -> Iterator[tuple[int, int]]:
         if introduced:
             return
         start = listed.end() if listed else 0
-        lead = _INTRODUCTION.search(raw)
+        lead = _INTRODUCING_LINE.match(raw) or (_INTRODUCTION.search(raw) if ":" in raw else None)
         if lead and not _OWN_WORDS.search(raw[: lead.start()]):
             yield match.start() + start, match.start() + max(start, lead.start())
             if raw[lead.end() :].strip():

@@ -80,9 +80,10 @@ _REQUEST = re.compile(rf"(?:{_VERB})\b", re.IGNORECASE | re.VERBOSE)
 _COURTESY = re.compile(
     r"^(?:(?:ok(?:ay)?|yes|yeah|great|now|and|then|also|but|please|pls|just|let['’]?s|go ahead and"
     r"|(?:can|could|would) (?:you|we)|(?:make sure|remember|be sure|don['’]?t forget) (?:to|you))"
-    r"\s){1,5}|(?: (?:please|pls|again|too|thanks|for me))?[.!?]{0,4}$",
+    r"\s){1,5}",
     re.IGNORECASE,
 )
+_SIGN_OFF = re.compile(r"(?: (?:please|pls|again|too|thanks|for me))?[.!?]{0,4}$", re.IGNORECASE)
 _PARTICULAR = re.compile(
     r"\b(?:yet|t?here|for this|you just|line \d)\b|#\d|://|\[redacted]", re.IGNORECASE
 )
@@ -98,10 +99,11 @@ _WORD = re.compile(r"\w+(?:[./-]\w+)*")
 def standing_request(message: str) -> list[str]:
     """The clauses of a message that ask for a way of working, such as "open it as a draft PR"."""
     requests = (
-        _COURTESY.sub("", part.strip())
+        _SIGN_OFF.sub("", clause)
         for sentence in own_sentences(message)
-        if not is_temporary(sentence.text)
         for part in _JOINT.split(sentence.text)
+        if _REQUEST.match(clause := _COURTESY.sub("", part.strip()))
+        and not is_temporary(sentence.text)
     )
     return list(dict.fromkeys(filter(_is_reusable, requests)))[:_MOST_REQUESTS]
 
@@ -117,7 +119,7 @@ def same_request(first: set[str], second: set[str], cosine: Callable[[], float])
 
 
 def _is_reusable(clause: str) -> bool:
-    if not _REQUEST.match(clause) or _IDIOM.match(clause) or _PARTICULAR.search(clause):
+    if _IDIOM.match(clause) or _PARTICULAR.search(clause):
         return False
     if not 1 < len(clause.split()) <= _MOST_WORDS:
         return False
