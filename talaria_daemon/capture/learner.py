@@ -34,7 +34,9 @@ def lessons_in(library: Library, place: Place, message: Message) -> list[Lesson]
     embedder = library.vault.search.embedder
     for statement in curate(rest, embedder, previous_reply=message.previous_reply):
         found.append((statement.text, statement.quote, statement.kind))
-    origins = [library.vault.origins.of_text(place.id, message.text)] if found else []
+    if not found:
+        return []
+    origins = [library.vault.origins.of_text(place.id, message.text)]
     return [
         Lesson(text, kind, "capture", (message.seen,), origins, quote, message.branch)
         for text, quote, kind in found

@@ -156,12 +156,15 @@ class Capture:
                 for portion in self.transcripts.read(agent, path, only=only, dry_run=dry_run):
                     sessions.update(s.seen.session for s in portion.stretches if s.turns)
                     yield from portion.stretches
-                    studied += [] if dry_run else [portion]
+                    if dry_run:
+                        continue
+                    studied.append(portion)
                     turns = sum(len(s.turns) for held in studied for s in held.stretches)
                     if len(studied) == _PORTIONS_A_COMMIT or turns >= _TURNS_A_COMMIT:
                         self._finish(studied)
                         studied = []
-            self._finish(studied)
+            if studied:
+                self._finish(studied)
 
         return sessions, list(dict.fromkeys(self.study(stretches(), dry_run=dry_run)))
 

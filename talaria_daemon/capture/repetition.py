@@ -88,6 +88,8 @@ class Repetition:
 
     def of_requests(self, place: Place, requests: Sequence[tuple[str, Message]]) -> list[Lesson]:
         """Count each clause that a message asks for, all in one commit."""
+        if not requests:
+            return []
         wordings = [self._first_wording(place, clause) for clause, _ in requests]
         lessons, of_text = [], self._vault.origins.of_text
         with self._vault.transaction():
