@@ -36,7 +36,8 @@ def measure_capture(messages: Path) -> Row:
     with _installed() as talaria:
         for row in _rows(messages):
             kept = " ".join(_listed_after(talaria, talaria.new_repo(), row["text"])).casefold()
-            passed_over += [] if kept else [row["text"]]
+            if not kept:
+                passed_over.append(row["text"])
             whole = all(part.casefold() in kept for part in row["must_mention"])
             counts.update(
                 messages=1,

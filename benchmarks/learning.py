@@ -20,19 +20,10 @@ def measure(run: Run) -> Iterator[Figure]:
         return
     folder = _shortened(run.sets, run.folder()) if run.quick else run.sets
 
-    kept = capture.measure_capture(folder / _SETS[0])
-    right, others = kept["rightly_kept"], kept["messages"] - kept["labelled"]
-    yield Figure("Capture recall", kept["recall"], "", f"{right} of {kept['labelled']}", 0.70)
-    yield Figure("Capture precision", kept["precision"], "", f"{right} of {kept['kept']}", 0.95)
-    note = f"{kept['falsely_kept']} of {others}"
-    yield Figure("False keeps", kept["false_keeps"], "", note, at_most=0.01)
-
+    yield from _kept(capture.measure_capture(folder / _SETS[0]))
     if (folder / _REAL).exists():
         real = capture.measure_capture(folder / _REAL)
-        note = f"{real['falsely_kept']} of {real['messages'] - real['labelled']}"
-        yield Figure("False keeps, real messages", real["false_keeps"], "", note, at_most=0.01)
-        note = f"{real['rightly_kept']} of {real['labelled']}"
-        yield Figure("Capture recall, real messages", real["recall"], "", note)
+        yield from _kept(real, ", real messages")
         yield _backfill(run, "Backfill, real messages", real["passed_over"])
 
     for how, found in capture.measure_updates(folder).items():
@@ -44,6 +35,15 @@ def measure(run: Run) -> Iterator[Figure]:
         ):
             note = f"{found[pairs]} pairs"
             yield Figure(f"Updates, {how}: {name}", found[name], "", note, least, most)
+
+
+def _kept(kept: capture.Row, of: str = "") -> Iterator[Figure]:
+    right, labelled = kept["rightly_kept"], kept["labelled"]
+    yield Figure(f"Capture recall{of}", kept["recall"], "", f"{right} of {labelled}", 0.70)
+    note = f"{right} of {kept['kept']}"
+    yield Figure(f"Capture precision{of}", kept["precision"], "", note, 0.95)
+    note = f"{kept['falsely_kept']} of {kept['messages'] - labelled}"
+    yield Figure(f"False keeps{of}", kept["false_keeps"], "", note, at_most=0.01)
 
 
 def _backfill(run: Run, name: str, requests: Iterable[str]) -> Figure:
